@@ -1,0 +1,1 @@
+"""Speed and accuracy studies. Each module's `measure(quick)` yields `Result` rows."""

@@ -1,0 +1,1 @@
+"""Working-memory experiments with eye tracking, scored the moment they end."""

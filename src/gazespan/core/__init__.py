@@ -1,0 +1,1 @@
+"""Plain data and the device interfaces that every other layer shares."""

@@ -1,0 +1,9 @@
+"""Failures that the user can put right."""
+
+
+class InputError(Exception):
+    """Bad input or a bad set-up. The message names the cause and the remedy; commands exit 2."""
+
+
+class TrackerError(InputError):
+    """The eye tracker cannot be reached, or refused what was asked of it."""

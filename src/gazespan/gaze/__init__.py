@@ -1,0 +1,1 @@
+"""Dwell, fixation and lapses, from gaze samples."""

@@ -1,0 +1,1 @@
+"""The papers' models: arrays in, estimates out."""

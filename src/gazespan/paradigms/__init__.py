@@ -1,0 +1,1 @@
+"""The tasks: their designs, trials, simulated participants and scoring."""

@@ -1,0 +1,1 @@
+"""Canonical, partial-report and multiple-change detection."""

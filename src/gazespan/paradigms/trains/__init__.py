@@ -1,0 +1,1 @@
+"""The train-categorization game of Weichart et al. (2024)."""

@@ -1,0 +1,64 @@
+"""Matplotlib figures in the reports' one style."""
+
+from __future__ import annotations
+
+import base64
+import io
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from gazespan.report.section import Chart
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Okabe and Ito's colours, which survive colour blindness.
+BLUE, ORANGE, GREEN, PINK, RED, SKY = (
+    "#0072b2",
+    "#e69f00",
+    "#009e73",
+    "#cc79a7",
+    "#d55e00",
+    "#56b4e9",
+)
+GREY, INK = "#9aa3ad", "#1f2933"
+
+_STYLE = {
+    "font.size": 10,
+    "text.color": INK,
+    "text.parse_math": False,  # labels hold users' words, which may contain "$"
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.titlesize": 10,
+    "legend.frameon": False,
+    "legend.fontsize": 9,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "gazespan",
+}
+
+
+def chart(
+    draw: Callable[[Figure], object],
+    caption: str,
+    size: tuple[float, float] = (4.6, 3.1),
+    margins: tuple[float, float, float, float] = (0.65, 0.5, 0.15, 0.3),
+) -> Chart:
+    """Let `draw` fill a figure of `size` inches; the page is 9.6 wide.
+
+    `margins` are left, bottom, right and top, in inches. They are fixed because an automatic
+    layout doubles the time that a participant waits for the report.
+    """
+    import matplotlib
+    from matplotlib.figure import Figure, SubplotParams
+
+    (width, height), (left, bottom, right, top) = size, margins
+    frame = SubplotParams(left / width, bottom / height, 1 - right / width, 1 - top / height)
+    svg = io.BytesIO()
+    with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
+        figure = Figure(figsize=size, subplotpars=frame)
+        draw(figure)
+        figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+    return Chart(
+        "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode(), caption, width
+    )

@@ -1,0 +1,55 @@
+"""What a report is made of. Every string is plain text, and is escaped on the page."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Stat:
+    """A number in large type, such as label "Capacity K", value "3.1", note "95% 2.7 to 3.5"."""
+
+    label: str
+    value: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Made by `report.charts.chart`. Neighbouring charts share a row where they fit."""
+
+    source: str  # a data: URI
+    caption: str
+    width_in: float
+
+
+@dataclass(frozen=True)
+class Link:
+    text: str
+    href: str
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str | Link]]
+    caption: str = ""
+    highlight: Sequence[int] = ()  # row numbers, from 0
+
+
+@dataclass(frozen=True)
+class Caution:
+    """A paragraph that must not be missed."""
+
+    text: str
+
+
+Block = str | Caution | Chart | Table
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+    folded: bool = False  # shut until clicked, for detail that few readers need

@@ -1,0 +1,1 @@
+"""The frame loop and the course of a session."""

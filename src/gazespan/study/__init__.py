@@ -1,0 +1,1 @@
+"""Many sessions: planning, group reports and sharing."""
