@@ -1,0 +1,121 @@
+"""The settings that every task's protocol has. A paradigm adds its own in a subclass."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, model_validator
+
+from gazespan.core.settings import (
+    Key,
+    Number,
+    PictureFile,
+    Positive,
+    Proportion,
+    Rgb,
+    Settings,
+    placeholders,
+)
+
+
+class Keys(Settings):
+    advance: Key = "space"
+    pause: Key = "p"
+    recalibrate: Key = "f2"
+
+    @model_validator(mode="after")
+    def _one_job_each(self) -> Keys:
+        jobs: dict[str, str] = {}
+        for job, keys in self:
+            for key in [keys] if isinstance(keys, str) else keys:
+                if key in jobs:
+                    raise ValueError(f"'{key}' is the key for {jobs[key]} and {job}. Change one")
+                jobs[key] = job
+        return self
+
+
+class GazeSettings(Settings):
+    blink_margin_ms: Annotated[Number, Field(ge=0, le=500)] = 50
+    calibration_points: Literal[3, 5, 9, 13] = 9
+    calibration_picture: PictureFile | None = None  # a target for children, accepted by hand
+    drift_check: bool = True  # before each block
+
+
+class Review(Settings):
+    """Past any of these limits, the verdict is "review"."""
+
+    min_accuracy: Proportion = 0.6
+    anticipation_ms: Annotated[Number, Field(ge=0)] = 150
+    max_anticipations: Proportion = 0.05
+    max_same_response: Proportion = 0.9
+    max_track_loss: Proportion = 0.25
+    max_calibration_error_deg: Positive = 1.0
+    max_trials_with_dropped_frames: Proportion = 0.05
+
+
+class Messages(Settings):
+    """The runtime's own screens. They are answered with the keys that they name here."""
+
+    paused: Annotated[str, placeholders("advance_key")] = (
+        "Paused\n\n{advance_key}: go on\nC: recalibrate\nESCAPE: stop"
+    )
+    confirm_stop: Annotated[str, placeholders()] = (
+        "Stop the session? It can be resumed later.\n\nY: stop\nN: go on"
+    )
+    confirm_correction: Annotated[str, placeholders("trial", "old", "new")] = (
+        'Change the answer on trial {trial} from "{old}" to "{new}"?\n\nY: change it\nN: leave it'
+    )
+    tracker_trouble: Annotated[str, placeholders("problem")] = (
+        "Please fetch the experimenter.\n\n{problem}\n\n"
+        "R: reconnect\nC: recalibrate\nW: go on without gaze\nS: stop"
+    )
+    offer_recalibration: Annotated[str, placeholders("advance_key")] = (
+        "Gaze was off the cross on several trials in a row.\n\nC: recalibrate\n{advance_key}: go on"
+    )
+
+
+class Protocol(Settings):
+    task: Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{1,39}$")]
+    script: str | None = None  # by default, the .py file of the same name, else the task's own
+    background: Rgb = (128, 128, 128)
+    keys: Keys = Field(default_factory=Keys)
+    gaze: GazeSettings = Field(default_factory=GazeSettings)
+    review: Review = Field(default_factory=Review)
+    messages: Messages = Field(default_factory=Messages)
+
+    def pictures(self) -> Iterator[PictureFile]:
+        return _pictures(self)
+
+
+def _pictures(value: object) -> Iterator[PictureFile]:
+    if isinstance(value, PictureFile):
+        yield value
+    elif isinstance(value, Settings | dict):
+        for each in dict(value).values():
+            yield from _pictures(each)
+    elif isinstance(value, list | tuple):
+        for each in value:
+            yield from _pictures(each)
+
+
+def flattened(protocol: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+    """A stored protocol by dotted name, less where its files lay, which differs by machine."""
+    flat: dict[str, Any] = {}
+    for name, value in protocol.items():
+        if isinstance(value, dict):
+            flat |= flattened(value, f"{prefix}{name}.")
+        elif name not in ("path", "script"):
+            flat[prefix + name] = value
+    return flat
+
+
+def fingerprint(protocol: dict[str, Any]) -> str:
+    return hashlib.sha256(json.dumps(flattened(protocol), sort_keys=True).encode()).hexdigest()[:8]
+
+
+def differences(one: dict[str, Any], other: dict[str, Any]) -> list[str]:
+    a, b = flattened(one), flattened(other)
+    return sorted(name for name in a.keys() | b.keys() if a.get(name) != b.get(name))

@@ -1,0 +1,143 @@
+"""What a session stores: its header, its plan, and a record of each attempt at a trial."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from gazespan.core.rig import PixelBox, Rig
+
+FORMAT_VERSION = 1
+
+# One planned trial, in JSON types. Its plain values become columns of trials.csv.
+Item = dict[str, Any]
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Header(Record):
+    """session.json"""
+
+    format_version: int = FORMAT_VERSION
+    participant: str
+    task: str
+    visit: int
+    created: str
+    simulated: bool  # the gaze, or the whole participant
+    truth: dict[str, Any] | None  # a simulated participant's true values
+    tracker: str
+    seed: int
+    condition: int  # of the counterbalancing
+    protocol: dict[str, Any]
+    rig: Rig
+    script: str
+    stimulus_hashes: dict[str, str]
+    versions: dict[str, str]
+    gaze_record: list[tuple[str, str]]
+
+
+class Block(Record):
+    name: str
+    items: list[Item]
+    practice: bool = False
+
+
+class Plan(Record):
+    """plan.json"""
+
+    blocks: list[Block]
+
+    @property
+    def practice_rounds(self) -> list[Block]:
+        return [block for block in self.blocks if block.practice]
+
+    @property
+    def main_blocks(self) -> list[Block]:
+        return [block for block in self.blocks if not block.practice]
+
+    @property
+    def n_trials(self) -> int:
+        return sum(len(block.items) for block in self.main_blocks)
+
+    def block(self, name: str) -> Block:
+        return {block.name: block for block in self.blocks}[name]
+
+
+class Answer(Record):
+    response: str
+    expected: str | None  # None where no answer is the right one
+    options: list[str]
+    rt_s: float
+
+    @property
+    def correct(self) -> bool | None:
+        return None if self.expected is None else self.response == self.expected
+
+
+class Phase(Record):
+    name: str
+    onset: float  # the flips that began and ended it, in seconds on its segment's clock
+    offset: float
+    requested_ms: float | None  # None where it lasted until a key or a fixation
+    aois: dict[str, PixelBox]
+    dwell_ms: dict[str, float] | None = None  # None where gaze is absent
+
+    @property
+    def measured_ms(self) -> float:
+        return round((self.offset - self.onset) * 1000, 3)
+
+
+class GazeSpan(Record):
+    """A trial's records in gaze.bin."""
+
+    first: int
+    count: int
+    crc32: int  # of those from before the trial's last flip
+    rate_hz: float
+
+
+class Replacement(Record):
+    """A fresh trial for the same slot, and how many trials come before it."""
+
+    item: Item
+    after: int
+
+
+class Attempt(Record):
+    """A "trial" line of events.jsonl."""
+
+    trial: int  # counts attempts, from 1
+    segment: int  # a resumed session has a new clock
+    block: str
+    slot: int  # the planned trial of that block which this attempt stands for, from 0
+    practice: bool
+    item: Item
+    status: Literal["completed", "aborted", "interrupted"]
+    reason: str | None = None
+    answer: Answer | None = None
+    phases: list[Phase] = []
+    flips: list[float] = []
+    dropped_frames: int = 0
+    gaze: GazeSpan | None = None
+    replacement: Replacement | None = None
+    original_response: str | None = None  # set on reading, from a later "correction" line
+
+    @property
+    def scored(self) -> bool:
+        return self.status == "completed" and not self.practice
+
+    @property
+    def has_gaze(self) -> bool:
+        return bool(self.phases) and self.phases[0].dwell_ms is not None
+
+    def corrected(self, response: str) -> Attempt:
+        assert self.answer is not None
+        return self.model_copy(
+            update={
+                "answer": self.answer.model_copy(update={"response": response}),
+                "original_response": self.original_response or self.answer.response,
+            }
+        )

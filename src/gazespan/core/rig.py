@@ -1,0 +1,69 @@
+"""The rig file: what belongs to the room, not to the task."""
+
+from __future__ import annotations
+
+import math
+from typing import Annotated, Literal
+
+from pydantic import Field, IPvAnyAddress
+
+from gazespan.core.scene import Box, Point
+from gazespan.core.settings import Number, Settings, Whole
+
+PixelBox = tuple[float, float, float, float]  # left, top, right, bottom
+
+
+class Screen(Settings):
+    width_px: Annotated[Whole, Field(ge=320, le=16_000)]
+    height_px: Annotated[Whole, Field(ge=240, le=16_000)]
+    width_cm: Annotated[Number, Field(ge=10, le=250)]
+    distance_cm: Annotated[Number, Field(ge=20, le=400)]
+    refresh_hz: Annotated[Number, Field(ge=24, le=500)]
+    number: Annotated[Whole, Field(ge=0)] = 0
+    fullscreen: bool = True
+
+    @property
+    def px_per_deg(self) -> float:
+        """Linear, as PsychoPy's `deg` units are: 1% short at 10 degrees from the centre."""
+        return self.distance_cm * math.radians(1) * self.width_px / self.width_cm
+
+    @property
+    def height_cm(self) -> float:
+        return self.width_cm * self.height_px / self.width_px
+
+    @property
+    def frame_ms(self) -> float:
+        return 1000 / self.refresh_hz
+
+    @property
+    def bounds(self) -> PixelBox:
+        return (0, 0, self.width_px, self.height_px)
+
+    def frames(self, ms: float) -> int:
+        return max(1, round(ms / self.frame_ms))
+
+    def to_pixels(self, x: float, y: float) -> Point:
+        """From degrees to the tracker's pixels: origin at the top left, y down."""
+        return self.width_px / 2 + x * self.px_per_deg, self.height_px / 2 - y * self.px_per_deg
+
+    def pixel_box(self, box: Box) -> PixelBox:
+        left, top = self.to_pixels(box.x - box.width / 2, box.y + box.height / 2)
+        right, bottom = self.to_pixels(box.x + box.width / 2, box.y - box.height / 2)
+        return round(left, 1), round(top, 1), round(right, 1), round(bottom, 1)
+
+    def holds(self, box: Box) -> bool:
+        left, top, right, bottom = self.pixel_box(box)
+        return left >= 0 and top >= 0 and right <= self.width_px and bottom <= self.height_px
+
+
+class TrackerSettings(Settings):
+    kind: Literal["eyelink", "mock", "mouse", "none"] = "eyelink"
+    address: IPvAnyAddress = Field(default="100.1.1.1", validate_default=True)  # type: ignore[assignment]
+    rate_hz: Literal[250, 500, 1000, 2000] = 500
+    eye: Literal["left", "right", "both"] = "right"
+    mount: Literal["head-fixed", "remote"] = "head-fixed"
+
+
+class Rig(Settings):
+    screen: Screen
+    tracker: TrackerSettings = Field(default_factory=TrackerSettings)

@@ -1,0 +1,33 @@
+"""Gaze samples, as every tracker delivers them and as gaze.bin stores them."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Positions are screen pixels from the top left, y down. An eye that is missing, or not tracked,
+# has NaN for its position. Pupil sizes are in the tracker's own units.
+SAMPLE = np.dtype(
+    [
+        ("time_s", "<f8"),  # on the display's clock
+        ("tracker_ms", "<f8"),  # on the tracker's own
+        ("left_x", "<f4"),
+        ("left_y", "<f4"),
+        ("left_pupil", "<f4"),
+        ("right_x", "<f4"),
+        ("right_y", "<f4"),
+        ("right_pupil", "<f4"),
+    ]
+)
+
+Samples = NDArray[np.void]
+NO_SAMPLES: Samples = np.empty(0, SAMPLE)
+
+
+def both_eyes(samples: Samples, field: str) -> NDArray[np.float64]:
+    """The mean "x", "y" or "pupil" of the eyes that have a position; NaN where neither has."""
+    left, right = (
+        np.where(np.isnan(samples[f"{eye}_x"]), np.nan, samples[f"{eye}_{field}"]).astype(float)
+        for eye in ("left", "right")
+    )
+    return np.where(np.isnan(left), right, np.where(np.isnan(right), left, (left + right) / 2))
