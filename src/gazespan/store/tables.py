@@ -1,0 +1,156 @@
+"""Tables as users save them: CSV, TSV, R's write.table, PsychoPy's output and xlsx."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from gazespan.core.errors import InputError
+from gazespan.store.table_files import SUFFIXES, column_key, read_file
+
+MAX_ROWS = 5_000_000
+MAX_MEGABYTES = 500
+BLANKS = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "none", "null", ".", "[]"})
+
+
+def read_table(path: Path, wanted: Collection[str] = ()) -> pd.DataFrame:
+    """A file, or all the tables in a folder, with every cell as stripped text ("" when empty).
+
+    `wanted` names columns that may be there; they tell the header from a title above it. The
+    index holds (file name, row number as a spreadsheet shows it), for `locate`. A folder gets a
+    `file` column, and `attrs["skipped"]` names its files that have no rows or no wanted column.
+    """
+    keys = {column_key(name) for name in wanted}
+    try:
+        tables = {file.name: read_file(file, keys) for file in _files(path)}
+    except OSError as error:
+        raise InputError(
+            f"Cannot read {error.filename or path}: {error.strerror}. Check the path, and that no "
+            "other program has the file open."
+        ) from None
+    filled = {name: table for name, table in tables.items() if len(table)}
+    if not filled:
+        raise InputError(f"{path} has no rows of data. A table needs a header with rows under it.")
+    kept = {
+        name: table for name, table in filled.items() if keys & set(map(column_key, table.columns))
+    } or filled
+    if sum(map(len, kept.values())) > MAX_ROWS:
+        raise InputError(f"{path} has more than {MAX_ROWS:,} rows. Split it by participant.")
+
+    spelling: dict[str, str] = {}
+    for name, table in kept.items():
+        own = [column_key(column) for column in table.columns]
+        if len(set(own)) == len(own):  # so that "SetSize" in one file meets "setsize" in the next
+            kept[name] = table.rename(columns=lambda c: spelling.setdefault(column_key(c), c))
+    frame = pd.concat(kept).fillna("")
+    if path.is_dir():
+        frame["file"] = frame.index.get_level_values(0)
+    frame.attrs = {
+        "skipped": [name for name in tables if name not in kept],
+        "decimal_comma": all(table.attrs.get("decimal_comma") for table in kept.values()),
+    }
+    return frame
+
+
+def _files(path: Path) -> list[Path]:
+    files = [path]
+    if path.is_dir():
+        files = sorted(
+            file
+            for file in path.iterdir()
+            if file.suffix.lower() in SUFFIXES and not file.name.startswith((".", "~$"))
+        )
+        if not files:
+            raise InputError(
+                f"{path} holds no tables ({', '.join(SUFFIXES)}). Give the folder that they are in."
+            )
+    if sum(file.stat().st_size for file in files) > MAX_MEGABYTES * 1_000_000:
+        raise InputError(
+            f"{path} is larger than {MAX_MEGABYTES} MB. Split it, or remove unused columns."
+        )
+    return files
+
+
+def find_column(frame: pd.DataFrame, name: str) -> str | None:
+    """The column called `name`, whatever its case, spaces, dots and underscores; or None."""
+    matches = [column for column in frame.columns if column_key(column) == column_key(name)]
+    if name in matches:
+        matches = [name]
+    matches += [twin for column in matches if (twin := f"{column} (2)") in frame.columns]
+    if any(not frame[other].equals(frame[matches[0]]) for other in matches[1:]):
+        raise InputError(
+            f"Several different columns could be '{name}': {', '.join(matches)}. Keep one."
+        )
+    return matches[0] if matches else None
+
+
+def require_column(frame: pd.DataFrame, name: str, remedy: str = "") -> str:
+    """As `find_column`, but a missing column is refused, listing those present and `remedy`."""
+    column = find_column(frame, name)
+    if column is None:
+        raise InputError(
+            f"The table has no column '{name}'. Its columns are: {', '.join(frame.columns)}. "
+            + (remedy or "Add or rename the column.")
+        )
+    return column
+
+
+def locate(frame: pd.DataFrame, mask: ArrayLike) -> str:
+    """Where the first row picked by `mask` is, such as "data.csv, row 12"."""
+    file, row = frame.index[int(np.argmax(np.asarray(mask)))]
+    return f"{file}, row {row}"
+
+
+def is_blank(cells: pd.Series) -> NDArray[np.bool_]:
+    """Which cells are empty, or hold R's, Excel's or PsychoPy's word for empty."""
+    codes, texts = pd.factorize(cells)
+    return np.asarray(texts.str.lower().isin(BLANKS))[codes]
+
+
+def numbers(frame: pd.DataFrame, column: str) -> NDArray[np.float64]:
+    """A column as numbers, with NaN for blanks. Decimal commas are read; other text is refused."""
+    codes, uniques = pd.factorize(frame[column])
+    texts = pd.Series(uniques, dtype=str)
+
+    def refuse(bad: pd.Series, problem: str) -> None:
+        if bad.any():
+            rows = bad.to_numpy()[codes]
+            raise InputError(
+                f"{locate(frame, rows)}: '{frame[column].iloc[rows.argmax()]}' in column "
+                f"'{column}' {problem} ({rows.sum():,} such in all)."
+            )
+
+    blank = texts.str.lower().isin(BLANKS)
+    plain = texts.str.replace(",", ".").str.replace("−", "-").mask(blank)
+    values = pd.to_numeric(plain, errors="coerce").astype(float)
+    refuse(~blank & ~np.isfinite(values), "is not a number. Correct it or empty the cell")
+    # 1,234 and 1.234 can each be a thousand or about one; other cells may settle which.
+    comma, point = texts.str.contains(",", regex=False), texts.str.contains(r"\.\d")
+    grouped = texts.str.fullmatch(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+    commas_are_decimal = (comma & ~grouped).any() or (
+        frame.attrs.get("decimal_comma") and not (point & ~grouped).any()
+    )
+    refuse(
+        grouped & (point if commas_are_decimal else comma),
+        "may hold a decimal mark or a thousands separator. Save it with decimal points only",
+    )
+    return values.to_numpy()[codes]
+
+
+def spreadsheet_safe(frame: pd.DataFrame) -> pd.DataFrame:
+    """A copy whose text cannot be taken for a formula: cells starting = + - @ get an apostrophe."""
+
+    def defuse(cell: object) -> object:
+        risky = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+        return f"'{cell}" if risky else cell
+
+    safe = frame.copy()
+    for column in frame.columns:
+        if not pd.api.types.is_numeric_dtype(frame[column]):
+            cells = [defuse(cell) for cell in frame[column]]
+            safe[column] = pd.Series(cells, index=frame.index, dtype=object)
+    return safe.rename(columns=defuse)

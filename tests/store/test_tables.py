@@ -1,0 +1,129 @@
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from gazespan.core.errors import InputError
+from gazespan.store import tables
+from gazespan.store.tables import (
+    find_column,
+    locate,
+    numbers,
+    read_table,
+    require_column,
+    spreadsheet_safe,
+)
+
+CLEAN = "id,set_size,rt\n007,4,0.5\nMüller,6,1.25\n"
+SAVED = {
+    "clean": (CLEAN.encode(), 3),
+    "bom": (CLEAN.encode("utf-8-sig"), 3),
+    "utf-16 tabs": (CLEAN.replace(",", "\t").encode("utf-16"), 3),
+    "windows": (CLEAN.replace("\n", "\r\n").encode("cp1252"), 3),
+    "old mac": (CLEAN.replace("\n", "\r").encode(), 3),
+    "european": (CLEAN.replace(",", ";").replace(".", ",").encode(), 3),
+    "title": (f"Study 1, spring\n\n{CLEAN}".encode(), 5),
+    "empty rows": (CLEAN.replace("0.5\n", "0.5\n\n,,\n").encode(), 5),
+    "pasted": (CLEAN.replace("0.5\n", "0.5\nid,set_size,rt\n").encode(), 4),
+    "trailing commas": (CLEAN.replace("5\n", "5,\n").encode(), 3),
+    "padded": (CLEAN.replace(",", " , ").encode(), 3),
+    "write.table": ('"id" "set_size" "rt"\n"1" "007" 4 0.5\n"2" "Müller" 6 1.25\n'.encode(), 3),
+    "write.csv": ('"","id","set_size","rt"\n"1","007",4,0.5\n"2","Müller",6,1.25\n'.encode(), 3),
+}
+
+
+def read(tmp_path, content, wanted=("id", "set_size")):
+    path = tmp_path / "data.csv"
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return read_table(path, wanted)
+
+
+@pytest.mark.parametrize("wanted", [(), ("id", "Set Size")])
+@pytest.mark.parametrize("form", SAVED)
+def test_every_way_of_saving_reads_alike(tmp_path, form, wanted):
+    content, last_row = SAVED[form]
+    if form == "title" and not wanted:
+        content = content.replace(b", spring", b"")
+    frame = read(tmp_path, content, wanted)
+    assert list(frame.columns) == ["id", "set_size", "rt"]
+    assert frame["id"].tolist() == ["007", "Müller"]
+    assert numbers(frame, "rt").tolist() == [0.5, 1.25]
+    assert locate(frame, [False, True]) == f"data.csv, row {last_row}"
+
+
+def test_workbook_with_notes_and_a_title(tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Collected in spring"])
+    sheet = book.create_sheet("trials")
+    for row in (["Study 1"], [], ["id", "set_size"], ["007", 4], [], ["008", 6.0]):
+        sheet.append(row)
+    book.save(tmp_path / "data.xlsx")
+    frame = read_table(tmp_path / "data.xlsx", ["set_size"])
+    assert frame.to_numpy().tolist() == [["007", "4"], ["008", "6"]]
+    assert locate(frame, [False, True]) == "data.xlsx, row 6"
+
+    book.copy_worksheet(sheet)
+    book.save(tmp_path / "data.xlsx")
+    with pytest.raises(InputError, match="several sheets"):
+        read_table(tmp_path / "data.xlsx", ["set_size"])
+
+
+def test_folder_joins_files_and_names_those_it_skips(tmp_path):
+    (tmp_path / "a.csv").write_text("SetSize,rt\n4,1\n")
+    (tmp_path / "b.tsv").write_text("note\tset_size\nx\t6\n")
+    (tmp_path / "crashed.csv").write_text("")
+    (tmp_path / "readme.txt").write_text("Two people\nboth in May\n")
+    frame = read_table(tmp_path, ["set_size"])
+    assert frame[["SetSize", "rt", "file"]].to_numpy().tolist() == [
+        ["4", "1", "a.csv"],
+        ["6", "", "b.tsv"],
+    ]
+    assert frame.attrs["skipped"] == ["crashed.csv", "readme.txt"]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "no rows"),
+        ("id,set_size\n", "no rows"),
+        (b"\xd0\xcf\x11\xe0\x00\x00\x00\x00", "not a text table"),
+        ("id,rt\n1,0,5\n2,1,5\n", "row 2 has more cells"),
+        ("id,rt\n" + "1,2\n" * 300 + "1,2,3,4,5\n", "row 302 has too many"),
+        ('id,rt\n1,2\n"2,3\n4,5\n', "row 3 .* unclosed quote"),
+    ],
+    ids=range(6),
+)
+def test_broken_files_are_refused(tmp_path, content, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, content)
+
+
+def test_missing_and_oversized_files_are_refused(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="Cannot read"):
+        read_table(tmp_path / "absent.csv")
+    monkeypatch.setattr(tables, "MAX_ROWS", 1)
+    with pytest.raises(InputError, match="more than 1 rows"):
+        read(tmp_path, CLEAN)
+
+
+def test_column_lookup(tmp_path):
+    frame = read(tmp_path, "id,Set Size,rt,rt\n1,4,2,3\n")
+    assert find_column(frame, "set_size") == "Set Size"
+    with pytest.raises(InputError, match="columns are: id, Set Size"):
+        require_column(frame, "response")
+    with pytest.raises(InputError, match="Several different columns"):
+        find_column(frame, "rt")
+
+
+def test_numbers_keep_blanks_and_refuse_guesswork(tmp_path):
+    frame = read(tmp_path, "id\ta\tb\tc\n1\tNA\t1,234\t2\n2\t-1e2\t5\tfour\n")
+    np.testing.assert_equal(numbers(frame, "a"), [np.nan, -100])
+    with pytest.raises(InputError, match=r"row 2: '1,234'.*thousands"):
+        numbers(frame, "b")
+    with pytest.raises(InputError, match="row 3: 'four'"):
+        numbers(frame, "c")
+
+
+def test_formulas_stay_text_and_numbers_stay_numbers():
+    safe = spreadsheet_safe(pd.DataFrame({"id": ["=1+1", "@a", "p1"], "k": [-1.0, 2, 3]}))
+    assert safe.to_numpy().tolist() == [["'=1+1", -1], ["'@a", 2], ["p1", 3]]
