@@ -133,6 +133,18 @@ class Attempt(Record):
     def has_gaze(self) -> bool:
         return bool(self.phases) and self.phases[0].dwell_ms is not None
 
+    def variables(self) -> dict[str, Any]:
+        """Its plain values: the item's conditions, and how the attempt went."""
+        conditions = {k: v for k, v in self.item.items() if not isinstance(v, list | dict)}
+        return conditions | {
+            "block": self.block,
+            "practice": self.practice,
+            "status": self.status,
+            "response": self.answer and self.answer.response,
+            "correct": self.answer and self.answer.correct,
+            "rt_s": self.answer and self.answer.rt_s,
+        }
+
     def corrected(self, response: str) -> Attempt:
         assert self.answer is not None
         return self.model_copy(

@@ -1,0 +1,147 @@
+"""The Display, as a PsychoPy window."""
+
+from __future__ import annotations
+
+import math
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any
+
+from gazespan.core.errors import InputError
+from gazespan.core.rig import Screen
+from gazespan.core.scene import Box, Colour, Picture, Rect, Scene, Shape, Text
+
+_KEPT_STIMULI = 200
+_TIMED_FLIPS = 40
+_SPIN_S = 0.002  # the system's sleep is too coarse for the end of a wait
+
+
+class Window:
+    """`window` is PsychoPy's own; `refresh_hz` is the measured rate, or None without vsync."""
+
+    def __init__(self, screen: Screen, background: Colour) -> None:
+        self._screen = screen
+        self._stimuli: dict[Shape, Any] = {}
+        self._scene: Scene | None = None
+        self._drawn: list[Any] = []
+        self.overlay: Callable[[], None] | None = None
+        try:
+            from psychopy import logging
+
+            logging.console.setLevel(logging.CRITICAL)
+            from psychopy import visual
+
+            self._visual = visual
+            self.window = visual.Window(
+                size=(screen.width_px, screen.height_px),
+                screen=screen.number,
+                fullscr=screen.fullscreen,
+                units="pix",
+                color=background,
+                colorSpace="rgb255",
+                checkTiming=False,
+                autoLog=False,
+                title="gazespan",
+            )
+            self.window.mouseVisible = False
+            self.prepare([Scene("warm-up", (Text("+"), Rect(Box(0, 0, 1, 1), background)))])
+        except Exception as error:  # pyglet has no one type for a missing display or library
+            raise InputError(
+                f"Cannot open a window: {error or type(error).__name__}\n"
+                "It needs a display and OpenGL. On Linux, set DISPLAY and install libgl1, "
+                "libgl1-mesa-dri, libglu1-mesa and libfontconfig1. `gazespan pilot` needs neither."
+            ) from error
+        self.now: Callable[[], float] = logging.defaultClock.getTime
+        self.size_px = tuple(round(n) for n in self.window.clientSize)
+        self.refresh_hz = self._measure_refresh()
+        self._last_tick = 0
+
+    def prepare(self, scenes: Sequence[Scene]) -> None:
+        shapes = dict.fromkeys(shape for scene in scenes for shape in scene.shapes)
+        for shape in shapes:
+            # Put back at the end, so that the least recently used come first.
+            self._stimuli[shape] = self._stimuli.pop(shape, None) or self._build(shape)
+        for shape in list(self._stimuli)[: -max(_KEPT_STIMULI, len(shapes))]:
+            del self._stimuli[shape]
+        self.window.clearBuffer()
+
+    def flip(self, scene: Scene) -> float:
+        if scene is not self._scene:
+            self._scene, self._drawn = scene, [self._stimuli[shape] for shape in scene.shapes]
+        for stimulus in self._drawn:
+            stimulus.draw()
+        if self.overlay:
+            self.overlay()
+        if self.refresh_hz is None:
+            self._last_tick = max(
+                self._last_tick + 1, math.ceil(self.now() * self._screen.refresh_hz)
+            )
+            self._wait_until(self._last_tick / self._screen.refresh_hz)
+        return float(self.window.flip())
+
+    def close(self) -> None:
+        self._stimuli.clear()
+        self._drawn = []
+        self.window.close()
+
+    def _build(self, shape: Shape) -> Any:
+        scale = self._screen.px_per_deg
+        if isinstance(shape, Text):
+            stimulus = self._visual.TextStim(
+                self.window,
+                shape.text,
+                pos=(shape.x * scale, shape.y * scale),
+                height=shape.height * scale,
+                wrapWidth=min(shape.wrap * scale, 0.95 * self._screen.width_px),
+                anchorVert="top" if shape.hanging else "center",
+                color=shape.colour,
+                colorSpace="rgb255",
+                units="pix",
+                autoLog=False,
+            )
+        else:
+            box = shape.box
+            place = {
+                "pos": (box.x * scale, box.y * scale),
+                "size": (box.width * scale, box.height * scale),
+                "units": "pix",
+                "interpolate": isinstance(shape, Picture),
+                "autoLog": False,
+            }
+            if isinstance(shape, Picture):
+                stimulus = self._visual.ImageStim(self.window, shape.path, **place)
+            else:
+                stimulus = self._visual.Rect(
+                    self.window,
+                    fillColor=None if shape.outline else shape.colour,
+                    lineColor=shape.colour if shape.outline else None,
+                    lineWidth=3,
+                    colorSpace="rgb255",
+                    **place,
+                )
+        stimulus.draw()  # the first draw is the slow one
+        return stimulus
+
+    def _wait_until(self, moment: float) -> None:
+        time.sleep(max(0.0, moment - self.now() - _SPIN_S))
+        while self.now() < moment:
+            pass
+
+    def _flip_intervals(self, work_s: float) -> list[float]:
+        flips = []
+        for _ in range(_TIMED_FLIPS):
+            self._wait_until(self.now() + work_s)
+            flips.append(self.window.flip())
+        return [later - earlier for earlier, later in pairwise(flips[5:])]
+
+    def _measure_refresh(self) -> float | None:
+        """With vsync, flips are evenly spaced, and a little work between them delays none."""
+        idle = self._flip_intervals(0.0)
+        period = statistics.median(idle)
+        busy = self._flip_intervals(0.3 * period)
+        on_beat = [interval for interval in idle + busy if abs(interval - period) < 0.1 * period]
+        if len(on_beat) < 0.8 * len(idle + busy):
+            return None
+        return round(1 / statistics.mean(on_beat), 2)

@@ -1,0 +1,82 @@
+"""What the experimenter's keys do between trials."""
+
+from __future__ import annotations
+
+from collections import deque
+
+from gazespan.core.protocol import Protocol
+from gazespan.core.records import Attempt
+from gazespan.core.scene import Scene, message
+from gazespan.runtime.stage import ESCAPE, Request, Stage, Stop
+from gazespan.runtime.tracking import Tracking
+from gazespan.store.writer import SessionWriter
+
+
+class Experimenter:
+    def __init__(
+        self, stage: Stage, tracking: Tracking, writer: SessionWriter, protocol: Protocol
+    ) -> None:
+        self._stage, self._tracking, self._writer = stage, tracking, writer
+        self._keys, self._messages = protocol.keys, protocol.messages
+        self._answered: deque[Attempt] = deque(maxlen=2)
+
+    def remember(self, attempt: Attempt) -> None:
+        if attempt.answer:
+            self._answered.append(attempt)
+
+    def present(self, scene: Scene) -> None:
+        """Show a scene until the advance key, dealing with other keys as they come."""
+        stage, advance = self._stage, self._keys.advance
+        keys = [advance, *stage.request_keys, *stage.asides]
+        while (key := stage.choose([scene], keys)) != advance:
+            if key in stage.request_keys:
+                self._handle(Request(key, stage.last_answered))
+            else:
+                stage.choose(stage.asides[key], [advance, key])
+
+    def attend(self) -> None:
+        """Deal with the keys pressed during the trial that has just ended."""
+        requests, self._stage.requests = self._stage.requests, []
+        if self._stage.stop_reason:
+            raise Stop(self._stage.stop_reason)
+        # A stop comes last, so that a correction asked for before it is not lost.
+        for request in sorted(dict.fromkeys(requests), key=lambda each: each.key == ESCAPE):
+            self._handle(request)
+
+    def offer_recalibration(self) -> None:
+        self._menu(self._messages.offer_recalibration)
+
+    def _handle(self, request: Request) -> None:
+        if request.key == ESCAPE:
+            if self._confirmed(self._messages.confirm_stop):
+                raise Stop(ESCAPE)
+        elif request.key == self._keys.pause:
+            self._writer.log("pause")
+            self._menu(self._messages.paused)
+        elif request.key == self._keys.recalibrate:
+            self._tracking.recalibrate()
+        else:
+            self._correct(request.last_answered)
+
+    def _menu(self, wording: str) -> None:
+        advance = self._keys.advance
+        menu = message(wording.format(advance_key=advance.upper()))
+        while (key := self._stage.choose([menu], [advance, "c", ESCAPE])) == ESCAPE:
+            self._handle(Request(ESCAPE, None))
+        if key != advance:
+            self._tracking.recalibrate()
+
+    def _confirmed(self, question: str) -> bool:
+        return self._stage.choose([message(question)], ["y", "n"]) == "y"
+
+    def _correct(self, trial: int | None) -> None:
+        for index, attempt in enumerate(self._answered):
+            if attempt.trial != trial or attempt.answer is None:
+                continue
+            old = attempt.answer.response
+            for new in (option for option in attempt.answer.options if option != old):
+                wording = self._messages.confirm_correction
+                if self._confirmed(wording.format(trial=trial, old=old, new=new)):
+                    self._writer.log("correction", trial=trial, response=new, was=old)
+                    self._answered[index] = attempt.corrected(new)
+                    return

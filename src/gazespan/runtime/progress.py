@@ -1,0 +1,40 @@
+"""Running totals for the experimenter."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from gazespan.core.records import Attempt
+from gazespan.gaze.dwell import LOST
+
+
+@dataclass
+class Progress:
+    planned: int
+    done: int = 0
+    block: str = ""
+    dropped_frames: int = 0
+    _marked: int = 0
+    _correct: int = 0
+    _tracked_ms: float = 0.0
+    _lost_ms: float = 0.0
+
+    def add(self, attempt: Attempt) -> None:
+        self.block = attempt.block
+        self.done += attempt.scored
+        self.dropped_frames += attempt.dropped_frames
+        if attempt.scored and attempt.answer and attempt.answer.correct is not None:
+            self._marked += 1
+            self._correct += attempt.answer.correct
+        for phase in attempt.phases:
+            if phase.dwell_ms:
+                self._tracked_ms += phase.measured_ms
+                self._lost_ms += phase.dwell_ms[LOST]
+
+    @property
+    def accuracy(self) -> float | None:
+        return self._correct / self._marked if self._marked else None
+
+    @property
+    def track_loss(self) -> float | None:
+        return self._lost_ms / self._tracked_ms if self._tracked_ms else None

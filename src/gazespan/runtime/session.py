@@ -1,0 +1,250 @@
+"""The Session: what an experiment script talks to.
+
+A resumed session runs its script again from the top. Until the script has passed the trials that
+are already stored, nothing is shown; then come a new calibration and the last screen passed over.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import typing
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gazespan.core.errors import InputError, TrackerError
+from gazespan.core.protocol import Protocol
+from gazespan.core.records import Answer, Attempt, Block, Item, Replacement
+from gazespan.core.scene import Scene
+from gazespan.core.streams import Stream, stream
+from gazespan.runtime.experimenter import Experimenter
+from gazespan.runtime.progress import Progress
+from gazespan.runtime.stage import FixationBroken, Interrupted, Stage, Stop
+from gazespan.runtime.tracking import Tracking
+from gazespan.store.reader import StoredSession
+from gazespan.store.writer import DiskError, SessionWriter
+
+
+class Task(typing.Protocol):
+    """As much of a paradigm as running it needs."""
+
+    @property
+    def protocol(self) -> Protocol: ...
+    def trial(self, stage: Stage, item: Item) -> Answer: ...
+    def redraw(self, item: Item, rng: np.random.Generator) -> Item | None: ...
+
+
+class _Queue:
+    """A block's trials still to come. Live and on resuming, attempts change it in the same way."""
+
+    def __init__(self, block: Block) -> None:
+        self.pending = deque(enumerate(block.items))
+        self.repeats = self.aborts_in_a_row = self.marked = self.correct = 0
+
+    def advance(self, attempt: Attempt) -> None:
+        aborted = attempt.status == "aborted"
+        self.aborts_in_a_row = self.aborts_in_a_row + 1 if aborted else 0
+        if attempt.replacement:
+            self.pending.popleft()
+            self.pending.insert(attempt.replacement.after, (attempt.slot, attempt.replacement.item))
+            self.repeats += aborted
+        elif attempt.status != "interrupted":
+            self.pending.popleft()
+        if attempt.answer and attempt.answer.correct is not None:
+            self.marked += 1
+            self.correct += attempt.answer.correct
+
+
+class Session:
+    def __init__(
+        self,
+        task: Task,
+        stage: Stage,
+        stored: StoredSession,
+        writer: SessionWriter,
+        on_trial: Callable[[Progress], None],
+    ) -> None:
+        self.plan = stored.plan
+        self._task, self._stage, self._writer, self._on_trial = task, stage, writer, on_trial
+        self._seed = stored.header.seed
+        self._segment = len(stored.logged("segment")) + 1
+        self._tracking = Tracking(stage, writer, task.protocol, stored.unfetched)
+        self._experimenter = Experimenter(stage, self._tracking, writer, task.protocol)
+        self._progress = Progress(self.plan.n_trials)
+        self._attempts = len(stored.attempts)
+        self._past = deque(stored.attempts)
+        self._owed_calibration = False
+        self._owed_screen: Scene | None = None
+        self._blocks_left = {block.name for block in self.plan.main_blocks}
+        self._finished = False
+        # A simulated participant's memory died with its process, so it relives what is stored.
+        self._relive = stored.header.truth is not None
+
+    def calibrate(self) -> None:
+        """Calibrate and validate the tracker, if there is one."""
+        self._owed_calibration = bool(self._past)
+        if not self._past:
+            self._tracking.calibrate()
+
+    def show(self, *screens: Scene) -> None:
+        """Show each screen until the advance key is pressed."""
+        for screen in screens:
+            self._owed_screen = screen if self._past else None
+            if not self._past:
+                self._catch_up()
+            if self._relive or not self._past:
+                self._experimenter.present(screen)
+
+    def run(self, block: Block) -> float:
+        """Run a block of the plan, and return the share of its answers that were right."""
+        queue = _Queue(block)
+        while self._past and queue.pending:
+            self._pass_over(self._past.popleft(), block, queue)
+        if queue.pending:
+            self._catch_up()
+            self._tracking.check_drift()
+        while queue.pending:
+            self._attempt(block, queue)
+        self._blocks_left.discard(block.name)
+        if not self._blocks_left:
+            self._mark_finished()
+        self._experimenter.attend()
+        return queue.correct / queue.marked if queue.marked else 0.0
+
+    def practise(self, rounds: Sequence[Block], criterion: float, again: Scene) -> None:
+        """Run rounds of practice until one reaches the criterion, or none is left."""
+        for number, block in enumerate(rounds, 1):
+            if self.run(block) >= criterion:
+                return
+            if number == len(rounds):
+                if not self._past:
+                    self._writer.log("practice_failed", rounds=number)
+                return
+            self.show(again)
+
+    def finish(self, farewell: Scene) -> None:
+        """Leave a last screen up while the data are put away and scored."""
+        self._mark_finished()
+        self._stage.display.prepare([farewell])
+        self._stage.display.flip(farewell)
+
+    def conduct(self, script: Callable[[Session], None], **about: Any) -> None:
+        """Run the script as a new segment. The tracker's files are fetched on every way out."""
+        first = self._writer.gaze_records
+        self._writer.log("segment", segment=self._segment, gaze_first=first, **about)
+        try:
+            self._tracking.begin()
+            script(self)
+            self._mark_finished()
+        except Stop as stop:
+            self._writer.log("stop", reason=str(stop))
+        except BaseException as error:
+            with contextlib.suppress(DiskError):
+                self._writer.log("stop", reason=type(error).__name__)
+            raise
+        finally:
+            self._tracking.end()
+
+    def _mark_finished(self) -> None:
+        if not self._finished:
+            self._writer.log("finish")
+        self._finished = True
+
+    def _catch_up(self) -> None:
+        if self._owed_calibration:
+            self.calibrate()
+        if self._owed_screen:
+            self.show(self._owed_screen)
+
+    def _pass_over(self, attempt: Attempt, block: Block, queue: _Queue) -> None:
+        if (attempt.block, attempt.slot) != (block.name, queue.pending[0][0]):
+            raise InputError(
+                f"The script now runs '{block.name}' where this session ran '{attempt.block}'. "
+                "Put the script back as it was, and resume again."
+            )
+        if self._relive and attempt.status == "completed":
+            tracker, self._stage.tracker = self._stage.tracker, None
+            self._task.trial(self._stage, attempt.item)
+            self._stage.finish()
+            self._stage.tracker = tracker
+        queue.advance(attempt)
+        self._progress.add(attempt)
+
+    def _attempt(self, block: Block, queue: _Queue) -> None:
+        self._experimenter.attend()
+        self._attempts += 1
+        slot, item = queue.pending[0]
+        begun = Attempt(
+            trial=self._attempts,
+            segment=self._segment,
+            block=block.name,
+            slot=slot,
+            practice=block.practice,
+            item=item,
+            status="interrupted",
+        )
+        self._writer.begin(begun)
+        outcome, failure = self._perform(begun, queue)
+        attempt, trouble = self._recorded(begun.model_copy(update=outcome))
+        self._writer.store(attempt)
+        queue.advance(attempt)
+        self._experimenter.remember(attempt)
+        self._progress.add(attempt)
+        self._on_trial(self._progress)
+        failure = trouble or failure
+        if isinstance(failure, TrackerError):
+            self._tracking.recover(failure)
+        elif (
+            isinstance(failure, FixationBroken)
+            and queue.aborts_in_a_row % failure.control.recalibrate_after == 0
+        ):
+            self._experimenter.offer_recalibration()
+
+    def _perform(self, begun: Attempt, queue: _Queue) -> tuple[dict[str, Any], Exception | None]:
+        self._stage.trial = begun.trial
+        try:
+            return {
+                "status": "completed",
+                "answer": self._task.trial(self._stage, begun.item),
+            }, None
+        except TrackerError as error:
+            return {"reason": "the tracker did not start"}, error
+        except Interrupted as error:
+            return {"reason": str(error), "replacement": self._replacement(begun, queue)}, error
+        except FixationBroken as error:
+            capped = queue.repeats >= error.control.max_repeats
+            replacement = None if capped else self._replacement(begun, queue)
+            return {"status": "aborted", "reason": str(error), "replacement": replacement}, error
+
+    def _replacement(self, begun: Attempt, queue: _Queue) -> Replacement | None:
+        """A display that has been seen is not shown again, where a fresh one can be drawn."""
+        rng = stream(self._seed, Stream.REPLACEMENTS, begun.trial)
+        item = self._task.redraw(begun.item, rng)
+        others = len(queue.pending) - 1
+        after = int(rng.integers(min(1, others), others + 1))
+        return None if item is None else Replacement(item=item, after=after)
+
+    def _recorded(self, attempt: Attempt) -> tuple[Attempt, TrackerError | None]:
+        """End the trial, and store its gaze. With tracker trouble, that gaze counts as absent."""
+        take, tracker = self._stage.finish(), self._stage.tracker
+        if take is None:
+            return attempt, None
+        trouble = span = None
+        if tracker and take.dwell:
+            try:
+                tracker.stop_trial(attempt.variables())
+            except TrackerError as error:
+                trouble = error
+            if take.offset is not None:
+                span = self._writer.store_gaze(take.dwell.samples, take.offset, tracker.rate_hz)
+            if not trouble and not len(take.dwell.samples):
+                trouble = TrackerError("The tracker sent no samples during the last trial.")
+        recorded = {
+            "phases": take.phases(with_gaze=trouble is None),
+            "flips": take.flips,
+            "dropped_frames": take.dropped_frames,
+            "gaze": span,
+        }
+        return attempt.model_copy(update=recorded), trouble

@@ -1,0 +1,222 @@
+"""The Stage: the one frame loop, over a display, a keyboard and a tracker."""
+
+from __future__ import annotations
+
+import gc
+import itertools
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from gazespan.core.devices import Display, Keyboard, KeyPress, Tracker
+from gazespan.core.protocol import Protocol
+from gazespan.core.records import Answer
+from gazespan.core.rig import Screen
+from gazespan.core.scene import Scene
+from gazespan.gaze.fixation import FixationControl, FixationMonitor
+from gazespan.runtime.take import Take
+
+ESCAPE = "escape"
+BLANK = Scene("blank")
+_PICTURE_S = 0.1  # how long each picture of an aside stays
+_REMINDER_MS = 1000
+_LATE_SAMPLES_S = 0.5
+
+
+class Stop(Exception):
+    """The session is to end here, unfinished."""
+
+
+class Interrupted(Exception):
+    """The trial was cut short from outside."""
+
+
+class FixationBroken(Exception):
+    def __init__(self, reason: str, control: FixationControl) -> None:
+        super().__init__(reason)
+        self.control = control
+
+
+class Request(NamedTuple):
+    """An experimenter's key, to be dealt with between trials."""
+
+    key: str
+    last_answered: int | None  # the trial, at the moment of the press
+
+
+class Stage:
+    """A trial calls `prepare`, then `show`, `fixate`, `ask` and `wait` in the order of its methods.
+
+    `asides` maps an experimenter's key to pictures that loop in place of a display that is waiting
+    for a key. Their time is a phase of its own, and no part of the response time.
+    """
+
+    def __init__(
+        self,
+        display: Display,
+        keyboard: Keyboard,
+        tracker: Tracker | None,
+        screen: Screen,
+        protocol: Protocol,
+        asides: Mapping[str, Sequence[Scene]],
+        request_keys: Collection[str],
+    ) -> None:
+        self.display, self._keyboard, self.tracker, self._screen = (
+            display,
+            keyboard,
+            tracker,
+            screen,
+        )
+        self._advance, self._margin_ms = protocol.keys.advance, protocol.gaze.blink_margin_ms
+        self.asides = asides
+        self.request_keys = {ESCAPE, *request_keys}
+        self.requests: list[Request] = []
+        self.last_answered: int | None = None
+        self.stop_reason: str | None = None  # set from a signal handler
+        self.trial = 0  # the attempt under way; 0 between trials
+        self.take: Take | None = None
+        self._flip = self._onset = 0.0
+        self._monitor: FixationMonitor | None = None
+        self._reminder: Scene | None = None  # set while a departure would abort the trial
+
+    def prepare(self, *scenes: Scene) -> None:
+        """Build every scene that the trial may show, and start recording."""
+        every = [*scenes, *itertools.chain(*self.asides.values())]
+        self.display.prepare(every)
+        take = Take(every, self._screen, self.tracker, self._margin_ms)
+        if self.tracker:
+            self.tracker.start_trial(self.trial, take.aois)
+        self.take = take
+        gc.disable()
+
+    def show(self, scene: Scene, ms: float) -> None:
+        """Show a scene for `ms`, rounded to whole frames."""
+        self._frame(scene, begins=True, requested_ms=ms)
+        self._hold(scene, self._flip, ms)
+
+    def fixate(self, scene: Scene, ms: float, control: FixationControl, reminder: Scene) -> None:
+        """Like `show`; under fixation control, it also waits for steady gaze on the centre.
+
+        From then until `ask`, a departure shows the reminder and aborts the trial.
+        """
+        if not (control.enabled and self.tracker):
+            return self.show(scene, ms)
+        monitor = FixationMonitor(control, self._screen, self.tracker.rate_hz, self.display.now())
+        self._monitor = monitor
+        self._frame(scene, begins=True)
+        onset = self._flip
+        self._hold(scene, onset, ms)
+        while not monitor.steady:
+            if (self._flip - onset) * 1000 > ms + control.timeout_ms:
+                self._abort("no fixation", control, reminder)
+            self._frame(scene)
+        monitor.departures, self._reminder = 0, reminder
+
+    def ask(self, scene: Scene, keys: Mapping[str, str], expected: str | None = None) -> Answer:
+        """Show a scene until one of `keys` is pressed; each maps to the response that it means."""
+        self._monitor = self._reminder = None
+        key, rt_s = self._until(scene, keys)
+        self.last_answered = self.trial
+        options = list(dict.fromkeys(keys.values()))
+        return Answer(response=keys[key], expected=expected, options=options, rt_s=round(rt_s, 6))
+
+    def wait(self, scene: Scene) -> None:
+        """Show a scene until the advance key is pressed."""
+        self._until(scene, [self._advance])
+
+    def finish(self) -> Take | None:
+        """Blank the screen, and wait for the samples that can still bear on the trial's dwell."""
+        take = self.take
+        self._monitor = self._reminder = None
+        try:
+            if take and take.flips:
+                take.end(self._show_next(BLANK))
+                settled = self._flip + self._margin_ms / 1000
+                self._collect()
+                while self.tracker and take.dwell and self._flip < settled + _LATE_SAMPLES_S:
+                    enough = settled + 3 / self.tracker.rate_hz
+                    if len(take.dwell.samples) and take.dwell.samples[-1]["time_s"] >= enough:
+                        break
+                    self._show_next(BLANK)
+                    self._collect()
+        finally:
+            self.take, self.trial = None, 0
+            gc.enable()
+        return take
+
+    def choose(self, pictures: Sequence[Scene], keys: Collection[str]) -> str:
+        """Between trials: loop these pictures until one of `keys` is pressed, and return it."""
+        self.display.prepare(pictures)
+        return self._loop(pictures, keys).name
+
+    def _hold(self, scene: Scene, onset: float, ms: float) -> None:
+        # Counting refreshes, not flips, keeps a dropped frame from lengthening the phase.
+        last = onset + (self._screen.frames(ms) - 1.5) / self._screen.refresh_hz
+        while self._flip < last:
+            self._frame(scene)
+
+    def _until(self, scene: Scene, keys: Collection[str]) -> tuple[str, float]:
+        shown_s = 0.0
+        while True:
+            before = len(self.requests)
+            press = self._loop([scene], [*keys, *self.asides])
+            shown_s += press.time - self._onset
+            if press.name in keys:
+                return press.name, shown_s
+            self._loop(self.asides[press.name], [self._advance, press.name])
+            self.requests[before:] = [r for r in self.requests[before:] if r.key != press.name]
+
+    def _loop(self, pictures: Sequence[Scene], keys: Collection[str]) -> KeyPress:
+        presses = self._frame(pictures[0], begins=True)
+        self._onset = self._flip
+        while True:
+            for press in presses:
+                if press.name in keys and press.time >= self._onset:
+                    return press
+            presses = self._frame(
+                pictures[int((self._flip - self._onset) / _PICTURE_S) % len(pictures)]
+            )
+
+    def _frame(
+        self, scene: Scene, begins: bool = False, requested_ms: float | None = None
+    ) -> Sequence[KeyPress]:
+        take = self.take
+        if begins and self.trial and not (take and take.prepared(scene)):
+            raise RuntimeError(f"Pass the scene {scene.name!r} to stage.prepare before showing it.")
+        self._show_next(scene)
+        if begins and take:
+            take.begin_phase(scene, self._flip, requested_ms)
+        presses = self._collect()
+        if self.stop_reason:
+            raise Interrupted(self.stop_reason) if take else Stop(self.stop_reason)
+        if presses and take and any(press.name == ESCAPE for press in presses):
+            raise Interrupted(ESCAPE)
+        if self._monitor and self._reminder and self._monitor.departures:
+            self._abort(
+                f"gaze left fixation in {scene.name}", self._monitor.control, self._reminder
+            )
+        return presses
+
+    def _show_next(self, scene: Scene) -> float:
+        self._flip = round(self.display.flip(scene), 6)
+        if self.take:
+            self.take.flips.append(self._flip)
+        return self._flip
+
+    def _collect(self) -> Sequence[KeyPress]:
+        """Drain every queued sample, and read the keys."""
+        take = self.take
+        if take and take.dwell and self.tracker:
+            batch = self.tracker.drain()
+            take.dwell.add(batch, self._flip)
+            if self._monitor:
+                self._monitor.add(batch, self._flip)
+        presses = self._keyboard.poll()
+        for press in presses:
+            if take and press.name in self.request_keys:
+                self.requests.append(Request(press.name, self.last_answered))
+        return presses
+
+    def _abort(self, reason: str, control: FixationControl, reminder: Scene) -> None:
+        self._monitor = self._reminder = None
+        self.show(reminder, _REMINDER_MS)
+        raise FixationBroken(reason, control)

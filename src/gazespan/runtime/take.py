@@ -1,0 +1,79 @@
+"""What is recorded while one attempt at a trial runs: flips, phases and gaze."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+from gazespan.core.devices import Tracker
+from gazespan.core.records import Phase
+from gazespan.core.rig import PixelBox, Screen
+from gazespan.core.scene import Scene
+from gazespan.gaze.dwell import NOT_AOIS, Areas, DwellAccumulator
+
+
+class Take:
+    def __init__(
+        self,
+        scenes: Sequence[Scene],
+        screen: Screen,
+        tracker: Tracker | None,
+        blink_margin_ms: float,
+    ) -> None:
+        self._screen, self._tracker = screen, tracker
+        self._areas = {
+            id(scene): Areas({aoi.name: screen.pixel_box(aoi.box) for aoi in scene.aois})
+            for scene in scenes
+        }
+        self._scenes = scenes  # keeps those ids from being reused
+        if taken := self.aois.keys() & NOT_AOIS:
+            raise ValueError(f"An AOI cannot be called {taken.pop()!r}: dwell uses that name.")
+        self._begun: list[tuple[Scene, float, float | None]] = []
+        self.flips: list[float] = []
+        self.offset: float | None = None
+        self.dwell: DwellAccumulator | None = None
+        if tracker:
+            most = max(len(scene.aois) for scene in scenes)
+            self.dwell = DwellAccumulator(screen.bounds, tracker.rate_hz, blink_margin_ms, most)
+
+    @property
+    def aois(self) -> dict[str, PixelBox]:
+        return {name: box for areas in self._areas.values() for name, box in areas.aois.items()}
+
+    @property
+    def dropped_frames(self) -> int:
+        shown = [flip for flip in self.flips if self.offset is None or flip <= self.offset]
+        frames = ((later - earlier) * self._screen.refresh_hz for earlier, later in pairwise(shown))
+        return sum(round(count) - 1 for count in frames if count > 1.5)
+
+    def prepared(self, scene: Scene) -> bool:
+        return id(scene) in self._areas
+
+    def begin_phase(self, scene: Scene, onset: float, requested_ms: float | None) -> None:
+        self._begun.append((scene, onset, requested_ms))
+        if self._tracker and self.dwell:
+            self.dwell.begin_phase(onset, self._areas[id(scene)])
+            self._tracker.mark(scene.name, onset)
+
+    def end(self, offset: float) -> None:
+        self.offset = offset
+        if self._tracker and self.dwell:
+            self.dwell.end_phases(offset)
+            self._tracker.mark("end", offset)
+
+    def phases(self, with_gaze: bool) -> list[Phase]:
+        if self.offset is None:
+            return []
+        offsets = [*(onset for _, onset, _ in self._begun[1:]), self.offset]
+        dwell = self.dwell.finish() if self.dwell and with_gaze else None
+        return [
+            Phase(
+                name=scene.name,
+                onset=onset,
+                offset=offsets[index],
+                requested_ms=requested_ms,
+                aois=self._areas[id(scene)].aois,
+                dwell_ms=dwell[index] if dwell else None,
+            )
+            for index, (scene, onset, requested_ms) in enumerate(self._begun)
+        ]

@@ -1,0 +1,46 @@
+"""A display with no screen, whose clock moves only when it flips."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from gazespan.core.devices import Display
+from gazespan.core.scene import Scene
+
+
+class VirtualDisplay:
+    def __init__(self, refresh_hz: float) -> None:
+        self._refresh_hz = refresh_hz
+        self._frame = 0
+
+    def now(self) -> float:
+        return self._frame / self._refresh_hz
+
+    def prepare(self, scenes: Sequence[Scene]) -> None:
+        """There is nothing to build."""
+
+    def flip(self, scene: Scene) -> float:
+        self._frame += 1
+        return self._frame / self._refresh_hz
+
+
+class WatchedDisplay:
+    """A display with someone before it, who is told whenever the picture changes."""
+
+    def __init__(self, display: Display, see: Callable[[Scene, float], None]) -> None:
+        self._display, self._see = display, see
+        self._scene: Scene | None = None
+
+    def now(self) -> float:
+        return self._display.now()
+
+    def prepare(self, scenes: Sequence[Scene]) -> None:
+        self._display.prepare(scenes)
+        self._scene = None
+
+    def flip(self, scene: Scene) -> float:
+        time = self._display.flip(scene)
+        if scene is not self._scene:
+            self._scene = scene
+            self._see(scene, time)
+        return time

@@ -1,0 +1,37 @@
+"""Participant IDs, which become folder names and spreadsheet cells."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+
+from gazespan.core.errors import InputError
+
+MAX_LENGTH = 40
+_RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9¹²³]", re.IGNORECASE)
+
+
+def checked_id(typed: str) -> str:
+    name = unicodedata.normalize("NFC", typed.strip())
+    odd = [c for c in name if c not in "-_" and unicodedata.category(c)[0] not in "LMN"]
+    if not name:
+        problem = "it is empty"
+    elif odd:
+        problem = f"it contains {odd[0]!r}, which is unsafe in a folder name or a spreadsheet"
+    elif not name[0].isalnum():
+        problem = "it must begin with a letter or a digit, or it may be read as a formula or option"
+    elif len(name) > MAX_LENGTH:
+        problem = f"it is longer than {MAX_LENGTH} characters"
+    elif _RESERVED_ON_WINDOWS.fullmatch(name):
+        problem = "Windows reserves that name for a device"
+    else:
+        return name
+    raise InputError(
+        f"{typed[:60]!r} cannot be a participant ID: {problem}. "
+        "Use letters, digits, - and _, as in P012."
+    )
+
+
+def person(participant: str) -> str:
+    """Equal for IDs that differ only in case, or in how a file system spells an accent."""
+    return unicodedata.normalize("NFC", participant.strip()).casefold()

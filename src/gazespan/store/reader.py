@@ -1,0 +1,178 @@
+"""Reads a session's raw files, and names the place of any damage. It never writes."""
+
+from __future__ import annotations
+
+import json
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import ValidationError
+
+from gazespan.core.errors import InputError
+from gazespan.core.records import FORMAT_VERSION, Attempt, Header, Plan, Record
+from gazespan.core.samples import NO_SAMPLES, SAMPLE, Samples
+from gazespan.store.layout import EVENTS, GAZE, HEADER, PLAN
+
+Event = dict[str, Any]
+R = TypeVar("R", bound=Record)
+
+
+class DamagedSession(InputError):
+    def __init__(self, path: Path, problem: str) -> None:
+        super().__init__(f"{path} is damaged: {problem}. Restore it from a backup.")
+
+
+@dataclass(frozen=True)
+class StoredSession:
+    """A session with its corrections applied."""
+
+    folder: Path
+    header: Header
+    plan: Plan
+    attempts: list[Attempt]
+    events: list[Event]  # every line that is not a trial
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.logged("finish"))
+
+    @property
+    def scored(self) -> list[Attempt]:
+        return [attempt for attempt in self.attempts if attempt.scored]
+
+    @property
+    def unfetched(self) -> list[str]:
+        """The tracker's own files that are not in the folder yet."""
+        names = [event["name"] for event in self.logged("tracker_file")]
+        present = {path.name.casefold() for path in self.folder.iterdir()}
+        return [name for name in names if name.casefold() not in present]
+
+    def logged(self, kind: str) -> list[Event]:
+        return [event for event in self.events if event["event"] == kind]
+
+    def samples(self, attempt: Attempt) -> Samples:
+        """One trial's gaze, checked against what was written."""
+        span = attempt.gaze
+        if span is None:
+            return NO_SAMPLES
+        start = span.first * SAMPLE.itemsize
+        samples = np.fromfile(self.folder / GAZE, SAMPLE, span.count, offset=start)
+        if gaze_checksum(samples, attempt.phases[-1].offset) != span.crc32:
+            raise DamagedSession(
+                self.folder / GAZE,
+                f"trial {attempt.trial}'s samples, bytes {start} to {start + samples.nbytes}, "
+                "are not those that were written",
+            )
+        return samples
+
+
+def gaze_checksum(samples: Samples, until: float) -> int:
+    return zlib.crc32(samples[samples["time_s"] < until].tobytes())
+
+
+def read_header(folder: Path) -> Header:
+    """session.json as first written; `read_session` also applies a corrected ID."""
+    path = folder / HEADER
+    if not path.exists() and not (folder / EVENTS).exists():
+        raise InputError(
+            f"{folder} is not a session: it has no {HEADER}. "
+            "Give a folder such as data/P01/canonical/visit-1."
+        )
+    values = _json(path)
+    version = values.get("format_version") if isinstance(values, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{folder} has format version {version}, and this gazespan reads up to "
+            f"{FORMAT_VERSION}. Upgrade gazespan; the session was not touched."
+        )
+    return _record(Header, values, path, "")
+
+
+def read_session(folder: Path) -> StoredSession:
+    header = read_header(folder)
+    plan = _record(Plan, _json(folder / PLAN), folder / PLAN, "")
+    attempts: dict[int, Attempt] = {}
+    events = []
+    for event in read_events(folder / EVENTS)[0]:
+        place = f"line {event['line']}, "
+        if event["event"] in ("begin", "trial"):
+            # A trial's own line replaces its "begin", which describes it as interrupted.
+            attempt = _record(Attempt, event, folder / EVENTS, place)
+            attempts[attempt.trial] = attempt
+            continue
+        events.append(event)
+        try:
+            if event["event"] == "correction":
+                attempts[event["trial"]] = attempts[event["trial"]].corrected(event["response"])
+            elif event["event"] == "rename":
+                header = header.model_copy(update={"participant": event["participant"]})
+        except KeyError as error:
+            raise DamagedSession(folder / EVENTS, f"{place}{error} is unknown") from error
+    stored = _within_gaze_file(list(attempts.values()), events, folder / GAZE)
+    return StoredSession(folder, header, plan, stored, events)
+
+
+def read_events(path: Path) -> tuple[list[Event], int]:
+    """The whole lines, and their length in bytes. A crash may have left part of one more."""
+    lines = _bytes(path).splitlines(keepends=True)
+    events: list[Event] = []
+    for number, line in enumerate(lines, 1):
+        try:
+            event = json.loads(line)
+            numbered, _ = event["line"], event["event"]
+        except (ValueError, KeyError, TypeError, RecursionError) as error:
+            # A power cut can also leave zeros where the last line's bytes should be.
+            if number == len(lines) and (not line.endswith(b"\n") or b"\0" in line):
+                break
+            raise DamagedSession(path, f"line {number} cannot be read") from error
+        if numbered != number:
+            raise DamagedSession(path, f"line {number} was written as line {numbered}")
+        events.append(event)
+    return events, sum(map(len, lines[: len(events)]))
+
+
+def _within_gaze_file(attempts: list[Attempt], events: list[Event], path: Path) -> list[Attempt]:
+    """Allow for a torn last record, which lies after its trial's end; more than that is damage."""
+    if not path.is_file():
+        raise DamagedSession(path, "it is missing")
+    records = path.stat().st_size // SAMPLE.itemsize
+    ends = {e["segment"] - 1: e["gaze_first"] for e in events if e["event"] == "segment"}
+    for index, attempt in enumerate(attempts):
+        if span := attempt.gaze:
+            end = min(records, ends.get(attempt.segment, records))
+            if span.first + span.count > end + 1:
+                raise DamagedSession(
+                    path,
+                    f"it ends at byte {end * SAMPLE.itemsize}, before trial {attempt.trial}'s"
+                    " samples do",
+                )
+            if span.first + span.count > end:
+                shorter = span.model_copy(update={"count": max(0, span.count - 1)})
+                attempts[index] = attempt.model_copy(update={"gaze": shorter})
+    return attempts
+
+
+def _bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise DamagedSession(path, f"it cannot be read ({error.strerror})") from error
+
+
+def _json(path: Path) -> Any:
+    try:
+        return json.loads(_bytes(path))
+    except (ValueError, RecursionError) as error:
+        raise DamagedSession(path, str(error)) from error
+
+
+def _record(model: type[R], values: Any, path: Path, place: str) -> R:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = ".".join(map(str, first["loc"]))
+        raise DamagedSession(path, f"{place}{field}: {first['msg']}") from error
