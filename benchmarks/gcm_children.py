@@ -1,0 +1,63 @@
+"""Simulated children for the GCM benchmarks: the paper's design, with its four groups' gaze."""
+
+import numpy as np
+
+from gazespan.gcm import Phase, Trials, simulate
+
+# Table 7 of Weichart et al.: D's share of gaze in training, recognition and categorization.
+GAZE_TO_D = {
+    "SelR-SelC": (0.36, 0.26, 0.43),
+    "SelR-DistC": (0.28, 0.25, 0.30),
+    "DistR-SelC": (0.28, 0.18, 0.35),
+    "DistR-DistC": (0.20, 0.15, 0.23),
+}
+_NAMES = ("delta_r", "delta_c", "phi", "beta", "alpha_d_r", "alpha_d_c")
+_GROUPS = {
+    "SelR-SelC": (3.81, 1.61, 0.326, 11.4, 0.75, 0.759),
+    "SelR-DistC": (1.67, 1.69, 0.411, 11.4, 0.445, 1 / 7),
+    "DistR-SelC": (4.06, 1.06, 0.261, 5.67, 1 / 7, 0.951),
+    "DistR-DistC": (0.853, 11.0, 0.723, 4.02, 1 / 7, 1 / 7),
+}
+_C_B = {"delta_r": 8, "delta_c": 4, "phi": 0.8, "beta": 9, "theta_train": 6, "theta_test": 0.6}
+
+# Category A's items, D first: high-match, conflict, one-new-P, new-D and all-new-P.
+_ITEMS = np.array(
+    [
+        [0, 0, 0, 0, 0, 1, 1],
+        [0, 0, 0, 1, 1, 1, 1],
+        [0, 0, 0, 0, 0, 1, 2],
+        [2, 0, 0, 0, 0, 1, 1],
+        [0, 2, 2, 2, 2, 2, 2],
+    ]
+)
+
+
+def child(seed: int) -> Trials:
+    """Even seeds answer by their group's strategy model; odd seeds by their gaze, through C-B."""
+    rng = np.random.default_rng(seed)
+    group = list(_GROUPS)[seed // 2 % 4]
+    liking = rng.dirichlet(np.full(6, 4.0))
+    phases = []
+    for items, share in zip(
+        (np.repeat(_ITEMS[:1], 30, 0), np.repeat(_ITEMS, 8, 0), np.repeat(_ITEMS, 8, 0)),
+        np.clip(np.array(GAZE_TO_D[group]) * rng.lognormal(0, 0.35), 0.05, 0.85),
+        strict=True,
+    ):
+        features = np.column_stack([items[:, 0], rng.permuted(items[:, 1:], axis=1)])
+        is_b = np.arange(len(items)) % 2 == 1
+        features = np.where(is_b[:, None] & (features < 2), 1 - features, features)
+        dwell = _dwell(rng, np.append(share, (1 - share) * liking), len(items))
+        phases.append(Phase(features, None if phases else np.where(is_b, "B", "A"), dwell))
+    if seed % 2:
+        params = {name: value * rng.lognormal(0, 0.6) for name, value in _C_B.items()}
+        return simulate(Trials(*phases), "C-B", params, rng)
+    return simulate(
+        Trials(*phases), "SelR-SelC", dict(zip(_NAMES, _GROUPS[group], strict=True)), rng
+    )
+
+
+def _dwell(rng: np.random.Generator, shares: np.ndarray, n_trials: int) -> np.ndarray:
+    """About ten fixations a trial, timed at 500 Hz; the tracker loses one trial in thirty."""
+    fixations = rng.multinomial(1 + rng.poisson(9, n_trials), rng.dirichlet(12 * shares, n_trials))
+    seconds = rng.gamma(3 * fixations, 0.11) * (rng.random((n_trials, 1)) > 1 / 30)
+    return np.round(seconds * 500) / 500

@@ -1,0 +1,261 @@
+"""The models' evidence and its derivatives, compiled for the search.
+
+This repeats `equations` in single precision, eight exemplars to an instruction. It only steers the
+search: what is reported is computed again by `equations`.
+
+A point of the search has eight slots, the same for every model. Positive parameters are held as
+logarithms, and shares (gamma, alpha_d) as logits that reach 0 and 1 at finite values.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from gazespan.models.gcm.catalogue import FREE, N_FEATURES
+from gazespan.models.gcm.equations import unseen_features
+from gazespan.models.gcm.trials import Floats, Trials
+
+DELTA_R, DELTA_C, PHI, BETA, TRAIN, TRAIN_2, TEST, TEST_2 = range(8)
+N_SLOTS = 8
+SHARE_MARGIN = 1e-6
+
+STEP, LINEAR, SOFTMAX, LOGISTIC, PERFECT, ESTIMATED = range(6)
+LINK_CODES = {"A": STEP, "B": LINEAR, "C": SOFTMAX, "D": LOGISTIC, "1": PERFECT, FREE: ESTIMATED}
+
+_N_FORMS = 3
+_NO_MISMATCH = N_FEATURES * _N_FORMS  # the all-zero row of `Problem.mismatch`
+_LANES = 32  # arrays are padded to this, so that no loop ends in a slow scalar tail
+
+Singles = NDArray[np.float32]
+single = np.float32
+ZERO, ONE = single(0), single(1)
+
+# Nothing here allocates, so numba's reference counting can be left out.
+OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "_nrt": False}
+_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+internal = numba.njit(**_NO_WRAPPERS, **OPTIONS)
+inlined = numba.njit(forceinline=True, **_NO_WRAPPERS, **OPTIONS)
+
+
+class Problem(NamedTuple):
+    """A participant's scored trials, and room to work in. The last axis is padded with zeros."""
+
+    n_recognition: int  # probes with an unseen feature come first,
+    n_probes: int  # then categorization probes; on the rest, only beta matters
+    train_dwell: Singles  # feature (and last, the trial's longest dwell), exemplar
+    test_dwell: Singles  # the same, by probe
+    mismatch: Singles  # feature and form, exemplar: 1 where the exemplar has another form
+    rows: NDArray[np.uint32]  # probe, feature: its row of `mismatch`
+    votes: Singles  # test, exemplar: what dissimilarity adds to the evidence for "new" or "A"
+    sign: Singles  # trial: 1 for "new" or "A", -1 for "old" or "B"
+    biased: Singles  # trial: 1 where beta applies
+    precision: Singles  # value and two derivatives, feature, exemplar
+    weights: Singles  # value and two derivatives, feature, probe
+    table: Singles  # `precision` times `mismatch`
+    evidence: Singles  # trial: the logit is phi * evidence - biased * log(beta)
+    slopes: Singles  # slot, trial: the derivative of `evidence`
+    scratch: Singles
+
+
+def pack(trials: Trials) -> Problem:
+    training, recognition, categorization = (
+        trials.training,
+        trials.recognition,
+        trials.categorization,
+    )
+    unseen = unseen_features(trials)
+    novel = recognition.scored & unseen.any(axis=1)
+    familiar, scored = recognition.scored & ~novel, categorization.scored
+
+    first_rows = _N_FORMS * np.arange(N_FEATURES)
+    rows = np.vstack(
+        [
+            np.where(unseen, first_rows + recognition.features, _NO_MISMATCH)[novel],
+            first_rows + categorization.features[scored],
+        ]
+    )
+    differs = training.features.T[:, None] != np.arange(_N_FORMS)[:, None]
+    mismatch = _padded(np.vstack([*differs, np.zeros(len(training))]))
+    train_dwell, test_dwell = np.zeros(training.features.shape), np.zeros(rows.shape)
+    if trials.has_gaze:
+        train_dwell = training.gaze()
+        test_dwell = np.vstack([recognition.gaze()[novel], categorization.gaze()[scored]])
+
+    said_new, said_a = recognition.answered("new"), categorization.answered("A")
+    sign = _padded(2.0 * np.concatenate([said_new[novel], said_a[scored], said_new[familiar]]) - 1)
+    exemplars, probes = (
+        _padded(np.vstack([dwell.T, dwell.max(axis=1)]), lanes)
+        for dwell, lanes in ((train_dwell, _LANES), (test_dwell, 16))
+    )
+    return Problem(
+        n_recognition=int(novel.sum()),
+        n_probes=len(rows),
+        train_dwell=exemplars,
+        test_dwell=probes,
+        mismatch=mismatch,
+        rows=rows.astype(np.uint32, order="C"),
+        votes=_padded(np.vstack([np.ones(len(training)), 1.0 - 2 * training.answered("A")])),
+        sign=sign,
+        biased=_padded(np.repeat([1, 0, 1], [novel.sum(), scored.sum(), familiar.sum()])),
+        precision=np.zeros((3, N_FEATURES, exemplars.shape[1]), single),
+        weights=np.zeros((3, N_FEATURES, probes.shape[1]), single),
+        table=np.zeros((3, *mismatch.shape), single),
+        evidence=np.zeros_like(sign),
+        slopes=np.zeros((N_SLOTS, len(sign)), single),
+        scratch=np.zeros((2, max(len(sign), exemplars.shape[1])), single),
+    )
+
+
+def _padded(values: NDArray[Any], lanes: int = _LANES) -> Singles:
+    length = values.shape[-1]
+    padded = np.zeros((*values.shape[:-1], length + -length % lanes), single)
+    padded[..., :length] = values
+    return padded
+
+
+@inlined
+def decay(x: np.float32) -> tuple[np.float32, np.float32]:
+    """exp(-x) and 1 - exp(-x), for x >= 0. A call to libm would stop loops from vectorising."""
+    x = min(x, single(25))  # keeps products of three results clear of slow subnormal numbers
+    halvings = np.int32(x * single(1 / math.log(2)) + single(0.5))
+    r = single(halvings) * single(math.log(2)) - x
+    tail = single(1 / 6) + r * (single(1 / 24) + r * (single(1 / 120) + r * single(1 / 720)))
+    expm1 = r + r * r * (single(0.5) + r * tail)
+    scale = np.int32((127 - halvings) << 23).view(np.float32)
+    return scale + scale * expm1, max(ONE - scale, ZERO) - scale * expm1
+
+
+@inlined
+def _share(logit: float) -> tuple[float, float]:
+    """A share and its derivative."""
+    p, stretch = 1 / (1 + math.exp(-logit)), 1 + 2 * SHARE_MARGIN
+    return min(max(p * stretch - SHARE_MARGIN, 0.0), 1.0), p * (1 - p) * stretch
+
+
+@internal
+def _apply_link(
+    link: int, first: float, second: float, dwell: Singles, out: Singles, scratch: Singles
+) -> None:
+    """Eqs 10 to 13, and their derivatives by log theta and log omega."""
+    theta, omega, n_trials = single(math.exp(first)), single(math.exp(second)), dwell.shape[1]
+    if link == SOFTMAX:
+        for t in range(n_trials):
+            scratch[0, t] = scratch[1, t] = ZERO
+        for j in range(N_FEATURES):
+            for t in range(n_trials):
+                activation = decay(theta * (dwell[N_FEATURES, t] - dwell[j, t]))[0]
+                out[0, j, t] = activation
+                scratch[0, t] += activation
+                scratch[1, t] += activation * dwell[j, t]
+    for j in range(N_FEATURES):
+        if link == SOFTMAX:
+            for t in range(n_trials):
+                scale = ONE / scratch[0, t]
+                value = out[0, j, t] * scale
+                out[0, j, t] = value
+                out[1, j, t] = theta * value * (dwell[j, t] - scratch[1, t] * scale)
+        elif link == LOGISTIC:
+            for t in range(n_trials):
+                z = theta * (dwell[j, t] - omega)
+                odds = decay(abs(z))[0]
+                high = ONE / (ONE + odds)
+                out[0, j, t] = high if z > 0 else odds * high
+                out[1, j, t] = odds * high * high * z
+                out[2, j, t] = -odds * high * high * theta * omega
+        elif link == LINEAR:
+            for t in range(n_trials):
+                value = dwell[j, t] / theta
+                out[0, j, t] = min(value, ONE)
+                out[1, j, t] = -value if value < ONE else ZERO
+        else:
+            threshold = theta if link == STEP else -ONE
+            for t in range(n_trials):
+                out[0, j, t] = ONE if dwell[j, t] > threshold else ZERO
+
+
+@internal
+def attend(problem: Problem, train_link: int, test_link: int, point: Floats) -> None:
+    """Fill `precision` and `weights`. Derivatives by slots that a model lacks are left stale."""
+    weights, scratch = problem.weights, problem.scratch
+    _apply_link(
+        train_link, point[TRAIN], point[TRAIN_2], problem.train_dwell, problem.precision, scratch
+    )
+    if test_link != ESTIMATED:
+        _apply_link(test_link, point[TEST], point[TEST_2], problem.test_dwell, weights, scratch)
+        return
+    alpha_r, slope_r = _share(point[TEST])
+    alpha_c, slope_c = _share(point[TEST_2])
+    for j in range(N_FEATURES):
+        base, gain = (0.0, 1.0) if j == 0 else (1 / (N_FEATURES - 1), -1 / (N_FEATURES - 1))
+        for i in range(weights.shape[2]):
+            recognition = i < problem.n_recognition
+            weights[0, j, i] = base + gain * (alpha_r if recognition else alpha_c)
+            weights[1, j, i] = gain * slope_r if recognition else 0.0
+            weights[2, j, i] = 0.0 if recognition else gain * slope_c
+
+
+@internal
+def weigh_evidence(problem: Problem, additive: bool, point: Floats) -> None:
+    """Fill `evidence` and `slopes` from the attention that `attend` left."""
+    table, weights, rows, votes = problem.table, problem.weights, problem.rows, problem.votes
+    mismatch, precision, slopes = problem.mismatch, problem.precision, problem.slopes
+    n_exemplars = votes.shape[1]
+    for k in range(3):
+        for row in range(_NO_MISMATCH):
+            for n in range(n_exemplars):
+                table[k, row, n] = mismatch[row, n] * precision[k, row // _N_FORMS, n]
+    lead = ZERO  # how many more exemplars A has than B
+    for n in range(n_exemplars):
+        lead -= votes[1, n]
+    share, share_slope = _share(point[TRAIN_2])
+    gamma, rest, gamma_slope = single(share), single(1 - share), single(share_slope)
+    delta_r, delta_c = single(math.exp(point[DELTA_R])), single(math.exp(point[DELTA_C]))
+
+    for i in range(problem.n_probes):
+        test = np.uint32(i >= problem.n_recognition)
+        delta = delta_c if test else delta_r
+        total = by_delta = by_train = by_train_2 = by_test = by_test_2 = ZERO
+        if additive:
+            for n in range(n_exemplars):
+                remembered = weighted = d_train = d_test = ZERO
+                for j in range(N_FEATURES):
+                    row = rows[i, j]
+                    remembered += table[0, row, n]
+                    d_train += table[1, row, n]
+                    weighted += weights[0, j, i] * mismatch[row, n]
+                    d_test += weights[1, j, i] * mismatch[row, n]
+                distance = gamma * remembered + rest * weighted
+                similarity, dissimilarity = decay(delta * distance)
+                pull = votes[test, n] * similarity
+                total += votes[test, n] * dissimilarity
+                by_delta += pull * distance
+                by_train += pull * gamma * d_train
+                by_train_2 += pull * gamma_slope * (remembered - weighted)
+                by_test += pull * rest * d_test
+        else:
+            for n in range(n_exemplars):
+                distance = d_train = d_train_2 = d_test = d_test_2 = ZERO
+                for j in range(N_FEATURES):
+                    row = rows[i, j]
+                    distance += weights[0, j, i] * table[0, row, n]
+                    d_train += weights[0, j, i] * table[1, row, n]
+                    d_train_2 += weights[0, j, i] * table[2, row, n]
+                    d_test += weights[1, j, i] * table[0, row, n]
+                    d_test_2 += weights[2, j, i] * table[0, row, n]
+                similarity, dissimilarity = decay(delta * distance)
+                pull = votes[test, n] * similarity
+                total += votes[test, n] * dissimilarity
+                by_delta += pull * distance
+                by_train += pull * d_train
+                by_train_2 += pull * d_train_2
+                by_test += pull * d_test
+                by_test_2 += pull * d_test_2
+        problem.evidence[i] = total + lead if test else total
+        slopes[test, i] = delta * by_delta
+        slopes[TRAIN, i], slopes[TRAIN_2, i] = delta * by_train, delta * by_train_2
+        slopes[TEST, i], slopes[TEST_2, i] = delta * by_test, delta * by_test_2

@@ -1,0 +1,98 @@
+"""One model's likelihood over one participant's trials, in the coordinates of the search."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gazespan.models.gcm import kernel
+from gazespan.models.gcm.catalogue import N_FEATURES, Model
+from gazespan.models.gcm.descent import WORK_SHAPE, descend
+from gazespan.models.gcm.kernel import N_SLOTS, SHARE_MARGIN, TEST, TEST_2, TRAIN, TRAIN_2, Problem
+from gazespan.models.gcm.trials import Floats
+
+# A row of candidates is a point, then its nll and the log of its mean attention.
+NLL, SCALE = N_SLOTS, N_SLOTS + 1
+DELTAS = slice(kernel.DELTA_R, kernel.DELTA_C + 1)
+
+_SLOTS = {
+    "delta_r": kernel.DELTA_R,
+    "delta_c": kernel.DELTA_C,
+    "phi": kernel.PHI,
+    "beta": kernel.BETA,
+    "theta_train": TRAIN,
+    "omega_train": TRAIN_2,
+    "gamma": TRAIN_2,
+    "theta_test": TEST,
+    "omega_test": TEST_2,
+    "alpha_d_r": TEST,
+    "alpha_d_c": TEST_2,
+}
+_SHARES = {"gamma", "alpha_d_r", "alpha_d_c"}
+
+
+def to_slot(name: str, value: float) -> float:
+    if name in _SHARES:
+        return float(np.log((value + SHARE_MARGIN) / (1 - value + SHARE_MARGIN)))
+    return float(np.log(value))
+
+
+class Landscape:
+    def __init__(self, problem: Problem, model: Model) -> None:
+        self.problem, self.model = problem, model
+        self.lower, self.upper = np.zeros((2, N_SLOTS))
+        if not model.uses_gaze:
+            self.lower[TEST:] = self.upper[TEST:] = to_slot("alpha_d_r", 1 / N_FEATURES)
+        for name, (low, high) in model.bounds.items():
+            self.lower[_SLOTS[name]] = to_slot(name, low)
+            self.upper[_SLOTS[name]] = to_slot(name, high)
+        self.links = {TRAIN: model.train_link, TEST: model.test_link}
+        self.steps = [slot for slot, link in self.links.items() if link == "A"]
+
+    def descend(
+        self, starts: Floats, n_steps: int, *, relative: bool = False, hold_kinks: bool = False
+    ) -> Floats:
+        """The candidates that `starts` lead to, best first. A step link's threshold stays put.
+
+        `hold_kinks` holds a piecewise linear link's too: a descent stalls on its corners.
+        """
+        points = np.ascontiguousarray(starts[:, :N_SLOTS].clip(self.lower, self.upper))
+        lower, upper = np.empty((2, *points.shape))
+        lower[:], upper[:] = self.lower, self.upper
+        for slot, link in self.links.items():
+            if link == "A" or (hold_kinks and link == "B"):
+                lower[:, slot] = upper[:, slot] = points[:, slot]
+        if relative:
+            points[:, DELTAS] = starts[:, DELTAS]
+        results = np.full((len(points), 2), np.inf)
+        descend(
+            self.problem,
+            kernel.LINK_CODES[self.model.train_link],
+            kernel.LINK_CODES[self.model.test_link],
+            self.model.additive,
+            lower,
+            upper,
+            points,
+            relative,
+            n_steps,
+            results,
+            np.zeros(WORK_SHAPE),
+        )
+        return np.concatenate([points, results], axis=1)[results[:, 0].argsort(kind="stable")]
+
+    def params(self, point: Floats) -> dict[str, float]:
+        values = {}
+        for name, (low, high) in self.model.bounds.items():
+            slot = _SLOTS[name]
+            value = float(np.exp(point[slot]))
+            if name in _SHARES:
+                value = value / (1 + value) * (1 + 2 * SHARE_MARGIN) - SHARE_MARGIN
+            at_low, at_high = np.abs(point[slot] - [self.lower[slot], self.upper[slot]]) < 1e-9
+            values[name] = low if at_low else high if at_high else value
+        return values
+
+
+def log_thresholds(dwell: kernel.Singles, low: float = 0.001, high: float = 10.0) -> Floats:
+    """A step link's every distinct threshold: one midway between each two neighbouring dwells."""
+    edges = np.unique(np.append(dwell.astype(float).clip(low, high), [low, high]))
+    wide = np.diff(edges) > 1e-5  # narrower gaps are rounding error
+    return np.asarray(np.log((edges[:-1] + edges[1:])[wide] / 2))

@@ -1,0 +1,105 @@
+"""Whether a child's session can be scored, and whether it belongs in a group analysis."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from gazespan.paradigms.trains.measures import PHASES, TESTS, Phases
+
+ITEM_LABELS = {
+    "high_match": "high-match",
+    "conflict": "conflict",
+    "one_new_p": "one-new-P",
+    "new_d": "new-D",
+    "all_new_p": "all-new-P",
+}
+ACCURACY_CRITERION = 0.6  # on high-match items, to be exceeded in both tests
+
+# The items whose contrast tells selective from distributed attention.
+_TELLING_ITEMS = {
+    "recognition": ("high_match", "one_new_p", "new_d"),
+    "categorization": ("high_match", "conflict"),
+}
+_PUBLISHED_ITEMS = 8
+_FEWEST_ITEMS = 4
+_SHORTEST_RUN = 8  # fewer identical answers than this happen by chance
+_NEARLY_ALWAYS = 0.9
+
+
+def fewest_telling_items(counts: Mapping[str, Mapping[str, int]]) -> tuple[int, str]:
+    """How many there are of the scarcest item type that the strategy rests on, and in words."""
+    count, test, kind = min(
+        ((counts[test][kind], test, kind) for test in TESTS for kind in _TELLING_ITEMS[test]),
+        key=lambda entry: entry[0],
+    )
+    amount = f"only {count}" if count else "no"
+    return count, f"the {test} test has {amount} {ITEM_LABELS[kind]} item{'s' * (count != 1)}"
+
+
+def why_no_fit(phases: Phases, counts: Mapping[str, Mapping[str, int]]) -> str | None:
+    if not any(map(len, phases.values())):
+        return "No trial was completed."
+    if missing := [name for name in PHASES if not len(phases[name])]:
+        return f"The session is incomplete: it has no {' or '.join(missing)} trials."
+    count, shortage = fewest_telling_items(counts)
+    return None if count else f"The session is incomplete: {shortage}."
+
+
+def why_no_gaze_models(phases: Phases, gaze: Mapping[str, Any] | None) -> str | None:
+    if gaze is None:
+        return "No gaze was recorded."
+    for name, lost in gaze["trials_without_gaze"].items():
+        if 2 * len(lost) > len(phases[name]):
+            return (
+                f"No gaze fell on the train on {len(lost)} of {len(phases[name])} {name} trials: "
+                "the tracker lost the child, or the child looked away."
+            )
+    return None
+
+
+def unusable_responses(phases: Phases, counts: Mapping[str, Mapping[str, int]]) -> list[str]:
+    """Reasons why the responses can show no strategy, whatever the models make of them."""
+    reasons = []
+    count, shortage = fewest_telling_items(counts)
+    if unfitted := why_no_fit(phases, counts):
+        reasons.append(unfitted)
+    elif count < _FEWEST_ITEMS:
+        reasons.append(f"The session is too short: {shortage}, and {_FEWEST_ITEMS} are needed.")
+    for test in TESTS:
+        answer, times = _commonest_answer(phases, test)
+        if times == len(phases[test]) >= _SHORTEST_RUN:
+            reasons.append(f'Constant responding: "{answer}" on all {times} {test} trials.')
+    return reasons
+
+
+def low_accuracy(observed: Mapping[str, Mapping[str, float | None]]) -> list[str]:
+    return [
+        f"Accuracy on high-match items in {test} was {accuracy:.0%}; "
+        f"inclusion needs more than {ACCURACY_CRITERION:.0%}."
+        for test in TESTS
+        if (accuracy := observed[test]["high_match"]) is not None and accuracy <= ACCURACY_CRITERION
+    ]
+
+
+def lesser_concerns(phases: Phases, counts: Mapping[str, Mapping[str, int]]) -> list[str]:
+    """Worth a look, but no ground for exclusion."""
+    concerns = []
+    count, shortage = fewest_telling_items(counts)
+    if _FEWEST_ITEMS <= count < _PUBLISHED_ITEMS:
+        concerns.append(
+            f"The session is shorter than the published one: {shortage}, not {_PUBLISHED_ITEMS}. "
+            "The strategy is less certain than its margin suggests."
+        )
+    for name, rows in phases.items():
+        answer, times = _commonest_answer(phases, name)
+        excluded = name in TESTS and times == len(rows)
+        if times >= max(_SHORTEST_RUN, _NEARLY_ALWAYS * len(rows)) and not excluded:
+            concerns.append(f'The answer was "{answer}" on {times} of {len(rows)} {name} trials.')
+    return concerns
+
+
+def _commonest_answer(phases: Phases, name: str) -> tuple[str, int]:
+    answers = Counter(filter(None, phases[name].responses.tolist()))
+    return answers.most_common(1)[0] if answers else ("", 0)

@@ -1,0 +1,109 @@
+"""A child's result in words, claiming no more than one child's data can support."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from gazespan.models.gcm import STRATEGY_MODELS
+from gazespan.models.gcm.fitting import DECISIVE_MARGIN
+from gazespan.paradigms.trains.measures import TESTS
+from gazespan.report.section import Stat
+
+Values = Mapping[str, Any]
+
+_MANY_LOST = 0.1  # of all trials
+
+
+def percent(share: float | None) -> str:
+    return "–" if share is None else f"{share:.0%}"
+
+
+def margin_text(margin: float) -> str:
+    """Rounded down, so that an undetermined 0.996 is never shown as 1.00."""
+    return f"{math.floor(margin * 100 + (0.1 if margin >= DECISIVE_MARGIN else 0)) / 100:.2f}"
+
+
+def headline(values: Values) -> list[Stat]:
+    accuracy = ", ".join(
+        f"{percent(rate)} in {test}"
+        for test in TESTS
+        if (rate := values["observed"][test]["high_match"]) is not None
+    )
+    stats = [
+        _strategy_stat(values),
+        Stat(
+            "Inclusion",
+            "included" if values["included"] else "excluded",
+            f"high-match accuracy {accuracy}" if accuracy else "no test to judge by",
+        ),
+    ]
+    if shares := values["attention_to_d"]:
+        stats.append(
+            Stat(
+                "D's share of attention",
+                " / ".join(percent(shares[test]) for test in TESTS),
+                "recognition / categorization, by model C-B; an even share is 14%",
+            )
+        )
+    return stats
+
+
+def _strategy_stat(values: Values) -> Stat:
+    if values["strategy"] is None:
+        return Stat("Strategy", "not scored", "the session is incomplete")
+    lead = f"{margin_text(values['strategy_margin'])} AIC ahead of {values['strategy_runner_up']}"
+    if values["strategy_determined"]:
+        caveat = "" if values["included"] else "; the child is excluded"
+        return Stat("Strategy", values["strategy"], lead + caveat)
+    if values["strategy_margin"] < DECISIVE_MARGIN:
+        return Stat("Strategy", "undetermined", f"{values['strategy']} is only {lead}")
+    return Stat("Strategy", "undetermined", "the responses cannot show one")
+
+
+def summary(values: Values, d_name: str) -> list[str]:
+    if values["strategy"] is None:
+        return [f"{values['exclusion_reasons'][0]} No model was fitted."]
+    if not values["included"]:
+        sentences = [
+            "The child does not meet the inclusion criteria, so read no strategy into this."
+        ]
+    else:
+        sentences = [_strategy_sentence(values, d_name)]
+    if reason := values["no_gaze_models_because"]:
+        sentences.append(f"{reason} The strategy, which needs no gaze, is scored alone.")
+    return sentences
+
+
+def _strategy_sentence(values: Values, d_name: str) -> str:
+    """A test is left open if any model within the decisive margin disagrees about it."""
+    models = {name: values["models"][name] for name in STRATEGY_MODELS}
+    lowest = models[values["strategy"]]["aic"]
+    contenders = [name for name, fit in models.items() if fit["aic"] - lowest < DECISIVE_MARGIN]
+    feature = "D" if d_name == "D" else f"the {d_name} (D)"
+    findings = []
+    for test, selective in zip(TESTS, ("SelR", "SelC"), strict=True):
+        votes = {selective in name for name in contenders}
+        if len(votes) > 1:
+            findings.append(
+                f"In {test}, selective and distributed attention fit about equally well."
+            )
+        elif votes.pop():
+            findings.append(f"In {test}, the child attended selectively to {feature}.")
+        else:
+            findings.append(f"In {test}, there is no evidence of selective attention to {feature}.")
+    return " ".join(findings)
+
+
+def gaze_concerns(values: Values) -> list[str]:
+    """For a session with gaze and with fitted models."""
+    if reason := values["no_gaze_models_because"]:
+        return [f"{reason} The 21 gaze models were not fitted."]
+    lost = sum(map(len, values["gaze"]["trials_without_gaze"].values()))
+    if lost > _MANY_LOST * values["n_trials"]:
+        return [
+            f"No gaze fell on the train on {lost} of {values['n_trials']} trials. "
+            "They stay in the gaze models, as trials on which nothing was looked at."
+        ]
+    return []
