@@ -1,0 +1,1 @@
+"""Capacity and attention from change detection: arrays in, estimates out."""

@@ -1,0 +1,119 @@
+"""Everything that is reported about a set of counts, as plain values."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gazespan.models.capacity.attention import attention_interval, equally_good_attention
+from gazespan.models.capacity.design import Design, Detection, Guessing
+from gazespan.models.capacity.equations import formula_k
+from gazespan.models.capacity.fitting import Fits, fit_batch
+from gazespan.models.capacity.goodness import goodness
+
+Values = dict[str, Any]
+
+# The keys that every result has, in order; they are None where nothing could be fitted.
+KEYS = (
+    *("n_trials", "k", "k_low", "k_high", "k_status", "k_effective", "separable"),
+    *("attention", "attention_identified", "attention_min", "attention_max"),
+    *("attention_low", "attention_high", "guess", "nll", "guessing", "detection"),
+    *("hit_rate", "false_alarm_rate", "fit_deviance", "fit_df", "fit_p", "fit_problem"),
+)
+_OF_OTHER_SOLUTION = (
+    *("guessing", "k", "k_low", "k_high", "k_status"),
+    *("attention", "guess", "nll", "fit_p", "fit_problem"),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    fits: Fits  # under the chosen solution
+    solutions: dict[str, Fits]  # by guessing rule; partial report has only "equal"
+    values: list[Values]  # an entry per person, in JSON's types
+
+
+def analyse(
+    design: Design,
+    responses: ArrayLike,
+    guessing: Guessing = "equal",
+    detection: Detection = "continuous",
+) -> Analysis:
+    fits = fit_batch(design, responses, guessing, detection)
+    solutions: dict[str, Fits] = {fits.guessing: fits}
+    columns = _solution(fits) | describe(design, fits.responses)
+    if design.whole_display:
+        rule: Guessing = "ideal" if guessing == "equal" else "equal"
+        solutions[rule] = fit_batch(design, responses, rule, detection)
+        other = _solution(solutions[rule])
+        columns["other_solution"] = _rows({key: other[key] for key in _OF_OTHER_SOLUTION})
+    limits = (*equally_good_attention(solutions["equal"]), *attention_interval(solutions["equal"]))
+    for end, limit in zip(("min", "max", "low", "high"), limits, strict=True):
+        columns[f"attention_{end}"] = _plain(limit)
+    return Analysis(fits, solutions, [dict.fromkeys(KEYS) | row for row in _rows(columns)])
+
+
+def unfitted(design: Design, responses: np.ndarray) -> list[Values]:
+    """What can be said of each person when the model cannot be fitted."""
+    return [no_estimates() | row for row in _rows(describe(design, responses))]
+
+
+def no_estimates() -> Values:
+    unknown = {"k_status": "no fit", "separable": False, "attention_identified": False}
+    return dict.fromkeys(KEYS) | {"n_trials": 0} | unknown
+
+
+def describe(design: Design, responses: np.ndarray) -> dict[str, list[Any]]:
+    """The figures that need no fit, each with an entry per person."""
+    trials = np.broadcast_to(design.n_trials, responses.shape)
+    columns = {"n_trials": _plain(trials.sum(axis=1))}
+    with np.errstate(invalid="ignore"):
+        for name, cells in (("hit", design.is_change), ("false_alarm", ~design.is_change)):
+            columns[f"{name}_rate"] = _plain(responses @ cells / (trials @ cells))
+    if design.task != "multiple-change":
+        sizes, k = formula_k(design, responses)
+        columns["pashler_k" if design.whole_display else "cowan_k"] = _rows(
+            {str(size): _plain(at_size) for size, at_size in zip(sizes, k.T, strict=True)}
+        )
+    return columns
+
+
+def _solution(fits: Fits) -> dict[str, list[Any]]:
+    check, whole_display = goodness(fits), fits.design.whole_display
+    columns: dict[str, Any] = {
+        "k": fits.k,
+        "k_low": fits.k_low,
+        "k_high": fits.k_high,
+        "k_status": np.select(
+            [fits.at_chance, fits.lower_bound, ~fits.separable],
+            ["chance", "lower bound", "range"],
+            "estimate",
+        ),
+        "k_effective": fits.k_effective,
+        "separable": fits.separable,
+        "attention": fits.attention,
+        "attention_identified": fits.separable & (not whole_display),
+        "guess": fits.guess,
+        "nll": fits.nll,
+        "guessing": fits.guessing if whole_display else None,
+        "detection": fits.detection if whole_display else None,
+        "fit_deviance": check.deviance,
+        "fit_df": check.df,
+        "fit_p": check.p,
+        "fit_problem": [str(problem) or None for problem in check.problem],
+    }
+    return {key: _plain(np.broadcast_to(value, fits.k.shape)) for key, value in columns.items()}
+
+
+def _plain(values: np.ndarray) -> list[Any]:
+    if values.dtype.kind != "f":
+        return list(values.tolist())
+    return [None if math.isnan(value) else value for value in values.round(6).tolist()]
+
+
+def _rows(columns: dict[str, list[Any]]) -> list[Values]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -1,0 +1,206 @@
+"""Maximum-likelihood fits of K, A and guessing, for any number of people on one design."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import gammaln, xlogy
+
+from gazespan.core.errors import InputError
+from gazespan.models.capacity import kernel
+from gazespan.models.capacity.design import (
+    Design,
+    Detection,
+    Flags,
+    Floats,
+    Guessing,
+    Ints,
+    check_model,
+    whole_numbers,
+)
+from gazespan.models.capacity.equations import predict
+
+
+@dataclass(frozen=True, eq=False)
+class Fits:
+    """What was fitted, and the estimates with an entry per person."""
+
+    design: Design
+    responses: Ints  # people by cells
+    guessing: Guessing
+    detection: Detection
+    k: Floats
+    k_low: Floats  # the 95% profile-likelihood interval
+    k_high: Floats
+    attention: Floats
+    ridge_attention: Floats  # A at the far end of a flat ridge; elsewhere the same as `attention`
+    guesses: Floats  # people by levels
+    nll: Floats  # with the binomial coefficients
+    separable: Flags  # K can be told from A
+    lower_bound: Flags  # the interval reaches the largest K that the design can show
+    at_chance: Flags  # pure guessing fits about as well
+
+    @property
+    def k_effective(self) -> Floats:
+        return self.attention * self.k
+
+    @property
+    def guess(self) -> Floats:
+        """U; with several levels, its mean over trials."""
+        trials = np.broadcast_to(self.design.n_trials, self.responses.shape)
+        return np.average(self.guesses[:, self.design.level], axis=1, weights=trials)
+
+    def rates(self) -> Floats:
+        """Fitted P("change"), people by cells."""
+        guess = self.guesses if self.design.n_levels > 1 else self.guesses[:, 0]
+        return predict(
+            self.design,
+            self.k,
+            self.attention,
+            guess,
+            guessing=self.guessing,
+            detection=self.detection,
+        )
+
+
+def fit_batch(
+    design: Design,
+    responses: ArrayLike,
+    guessing: Guessing = "equal",
+    detection: Detection = "continuous",
+) -> Fits:
+    """Fit each row of counts of "change" responses. Partial report ignores both rules."""
+    check_model(guessing, detection)
+    counts = _checked_counts(design, responses)
+    if not design.whole_display:
+        guessing, detection = "equal", "continuous"
+    found, guesses = _search(design, counts, _model(design, guessing), detection)
+    # Under the published rule every change is seen from one item earlier.
+    ceiling = design.largest_k - (detection == "published")
+    at_chance = _guessing_nll(design, counts) - found["nll"] < kernel.DROP_95
+    return Fits(
+        design=design,
+        responses=counts,
+        guessing=guessing,
+        detection=detection,
+        k=found["k"],
+        k_low=found["k_low"],
+        k_high=found["k_high"],
+        attention=found["attention"].round(8),
+        ridge_attention=found["ridge_attention"].round(8),
+        guesses=guesses.round(8),
+        nll=found["nll"] - _log_coefficients(design, counts),
+        separable=(found["k_low"] > design.ridge_top) & ~at_chance,
+        lower_bound=found["k_high"] > ceiling - 1e-9 * (detection == "continuous"),
+        at_chance=at_chance,
+    )
+
+
+def k_profile(fits: Fits, ks: Floats, person: int = 0) -> Floats:
+    """How far the nll at each K lies above its minimum."""
+    design, counts = fits.design, fits.responses[person]
+    trials = np.broadcast_to(design.n_trials, fits.responses.shape)[person]
+    cells, levels, states = _workspace(
+        design, fits.responses, _model(design, fits.guessing), fits.detection
+    )
+    cells["yes"], cells["no"] = counts, trials - counts
+    nll = np.array(ks, dtype=float)
+    kernel.trace(nll, cells, levels, states[person:])
+    return nll - _log_coefficients(design, fits.responses)[person] - fits.nll[person]
+
+
+def nll_at_attention(
+    design: Design,
+    responses: Ints,
+    model: int,
+    detection: Detection,
+    attention: Floats,
+    known_u: Floats | float = 0.0,
+) -> Floats:
+    """Each row's least nll under one of the kernel's models, with A held."""
+    found, _ = _search(design, responses, model, detection, attention, known_u)
+    return found["nll"] - _log_coefficients(design, responses)
+
+
+def binomial_nll(yes: ArrayLike, trials: ArrayLike, rate: ArrayLike) -> Floats:
+    """Without the binomial coefficient."""
+    return -xlogy(yes, rate) - xlogy(np.subtract(trials, yes), np.subtract(1, rate))
+
+
+def _checked_counts(design: Design, responses: ArrayLike) -> Ints:
+    counts = np.atleast_2d(whole_numbers(responses, "n_change_responses", 0))
+    if counts.shape[1:] != design.set_size.shape or design.n_trials.shape[:-1] not in (
+        (),
+        counts.shape[:1],
+    ):
+        raise InputError(
+            f"Give a count of 'change' responses for each of the {len(design.set_size)} cells, "
+            "in a row for each person."
+        )
+    if (counts > design.n_trials).any():
+        raise InputError("A cell has more 'change' responses than trials. Check n_trials.")
+    if design.is_change.all() or not design.is_change.any():
+        raise InputError("Capacity needs trials with a change and trials without. Include both.")
+    return counts
+
+
+def _model(design: Design, guessing: Guessing) -> int:
+    if not design.whole_display:
+        return kernel.PARTIAL
+    return kernel.IDEAL if guessing == "ideal" else kernel.EQUAL
+
+
+def _workspace(
+    design: Design, counts: Ints, model: int, detection: Detection
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    cells = np.zeros(len(design.set_size), kernel.CELL)
+    cells["set_size"], cells["n_changes"] = design.set_size, design.n_changes
+    cells["level"] = design.level
+    levels = np.zeros(design.n_levels, kernel.LEVEL)
+    levels["guess"] = 0.5
+    states = np.zeros(len(counts), kernel.STATE)
+    states["model"], states["published"], states["attention"] = model, detection == "published", 0.8
+    states["best"] = np.inf
+    # Rounding error in the nll grows with the number of trials.
+    states["tolerance"] = 1e-10 * np.maximum(design.n_trials.sum(axis=-1) / 500, 1)
+    return cells, levels, states
+
+
+def _search(
+    design: Design,
+    counts: Ints,
+    model: int,
+    detection: Detection,
+    attention: Floats | None = None,
+    known_u: Floats | float = 0.0,
+) -> tuple[np.ndarray, Floats]:
+    cells, levels, states = _workspace(design, counts, model, detection)
+    if attention is not None:
+        states["attention"], states["attention_held"], states["known_u"] = attention, True, known_u
+    estimates = np.zeros(len(counts), kernel.ESTIMATE)
+    guesses = np.zeros((len(counts), design.n_levels))
+    kernel.search(
+        np.ascontiguousarray(counts, dtype=float),
+        np.ascontiguousarray(design.n_trials - counts, dtype=float),
+        design.largest_k,
+        cells,
+        levels,
+        states,
+        kernel.point_buffer(design.largest_k),
+        estimates,
+        guesses,
+    )
+    return estimates, guesses
+
+
+def _log_coefficients(design: Design, counts: Ints) -> Floats:
+    trials = design.n_trials
+    return (gammaln(trials + 1) - gammaln(counts + 1) - gammaln(trials - counts + 1)).sum(axis=1)
+
+
+def _guessing_nll(design: Design, counts: Ints) -> Floats:
+    in_level = design.level[:, None] == np.unique(design.level)
+    yes, trials = counts @ in_level, design.n_trials @ in_level
+    return binomial_nll(yes, trials, yes / trials).sum(axis=1)

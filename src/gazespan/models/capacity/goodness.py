@@ -1,0 +1,69 @@
+"""Whether the model describes the responses, and if not, how it fails."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import chdtrc
+
+from gazespan.models.capacity.design import Design, Floats, Ints
+from gazespan.models.capacity.fitting import Fits, binomial_nll
+
+POOR_FIT_P = 0.01
+_MIN_CELL_TRIALS = 5  # on average; below this the deviance is far from chi-square
+
+
+@dataclass(frozen=True, eq=False)
+class Goodness:
+    """An entry per person. `problem` is "", "reversed", "gives up", "false alarms" or "other"."""
+
+    deviance: Floats
+    df: int
+    p: Floats  # NaN where the design is too small for the test
+    problem: NDArray[np.str_]
+
+
+def discrimination(design: Design, responses: Ints) -> Floats:
+    """Hits against false alarms as a z score, compared within set size and guessing level."""
+    stratum = design.set_size * design.n_levels + design.level
+    within = stratum[:, None] == np.unique(stratum)
+    trials, changes = design.n_trials @ within, (design.n_trials * design.is_change) @ within
+    yes, hits = responses @ within, (responses * design.is_change) @ within
+    share = changes / trials
+    variance = share * (1 - share) * yes * (trials - yes) / np.maximum(trials - 1, 1)
+    return (hits - yes * share).sum(axis=-1) / np.sqrt(variance.sum(axis=-1) + 1e-12)
+
+
+def goodness(fits: Fits) -> Goodness:
+    design, yes = fits.design, fits.responses
+    trials = np.broadcast_to(design.n_trials, yes.shape)
+    rates = fits.rates().clip(1e-9, 1 - 1e-9)
+    excess = binomial_nll(yes, trials, rates) - binomial_nll(yes, trials, yes / trials)
+    deviance = 2 * excess.sum(axis=1).clip(0)
+    df = max(yes.shape[1] - 2 - design.n_levels, 0)
+    testable = (df > 0) & (trials.mean(axis=1) >= _MIN_CELL_TRIALS)
+    p = np.where(testable, chdtrc(max(df, 1), deviance), np.nan)
+
+    def surprise(weights: Floats) -> Floats:
+        """A weighted sum of the residuals, as a z score."""
+        spread = np.sqrt((trials * rates * (1 - rates)) @ weights**2 + 1e-12)
+        return (yes - trials * rates) @ weights / spread
+
+    largest = design.set_size == design.set_size.max()
+    accuracy_at_largest = surprise(largest * np.where(design.is_change, 1.0, -1.0))
+    centred = design.set_size - design.set_size[~design.is_change].mean()
+    false_alarm_trend = surprise(centred * ~design.is_change)
+    poor = p < POOR_FIT_P
+    problem = np.select(
+        [
+            discrimination(design, yes) < -3,
+            poor & (accuracy_at_largest < -2) & (-accuracy_at_largest > false_alarm_trend),
+            poor & (false_alarm_trend > 2),
+            poor,
+        ],
+        ["reversed", "gives up", "false alarms", "other"],
+        "",
+    )
+    return Goodness(deviance, df, p, problem)

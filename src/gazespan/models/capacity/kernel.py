@@ -1,0 +1,336 @@
+"""The compiled search for the maximum likelihood.
+
+At a fixed K, Newton's method finds A and the guessing rates. That profile over K is smooth
+between whole numbers and may bend or jump at them, so each unit stretch is scanned on its own
+and every dip is followed to its floor. One pass gives the global maximum and K's interval.
+
+Everything compiled is in this file because numba's cache does not notice changes in another.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numba import njit
+
+# What the fitted guessing rate stands for.
+EQUAL = 0  # G and U alike
+IDEAL = 1  # U, with G following from it
+PARTIAL = 2  # U of partial report
+KNOWN_U = 3  # G of the full model, with U given
+ZERO_G = 4  # U of the full model, with G = 0
+
+DROP_95 = 1.920729410347062  # half the 95th percentile of chi-square(1)
+_EDGE = 1e-9  # keeps probabilities off 0 and 1
+_PAST = 1e-6  # a stretch of K starts this far past its whole number
+_STEPS = 4  # scanned per unit of K
+
+
+def _record(floats: str, ints: str = "") -> np.dtype:
+    fields = [(name, "f8") for name in floats.split()] + [(name, "i8") for name in ints.split()]
+    return np.dtype(fields, align=True)
+
+
+# `seen` is D; `expected` is the chance that a change would have been seen. Slopes are over K.
+CELL = _record("yes no seen seen_slope expected expected_slope", "set_size n_changes level")
+# A guessing rate, with the nll's gradient and curvature in it and its coupling to A.
+LEVEL = _record(
+    "guess start gradient curvature coupling from_gradient from_curvature from_coupling"
+)
+STATE = _record("attention known_u tolerance best", "model published attention_held")
+ESTIMATE = _record("k k_low k_high attention ridge_attention nll")
+
+_compiled = njit(cache=True, nogil=True, error_model="numpy")
+
+
+@_compiled
+def _detect(k: float, set_size: int, n_changes: int, published: int) -> tuple[float, float]:
+    """D, and its slope as K is approached from below."""
+    if k > set_size - n_changes + 1 - published:
+        return 1.0, 0.0
+    missed, slope = 1.0, 0.0
+    for i in range(set_size - n_changes + 1, set_size + 1):
+        slope = (slope * (i - k) + missed) / i
+        missed *= (i - k) / i
+    return 1 - missed, slope
+
+
+@_compiled
+def _set_capacity(k: float, cells: np.ndarray, state: np.record) -> None:
+    for cell in cells:
+        cell.expected, cell.expected_slope = _detect(
+            k, cell.set_size, max(cell.n_changes, 1), state.published
+        )
+        cell.seen = cell.expected if cell.n_changes else 0.0
+        cell.seen_slope = cell.expected_slope if cell.n_changes else 0.0
+        if state.model == EQUAL:
+            cell.expected, cell.expected_slope = cell.seen, cell.seen_slope
+    if state.model == IDEAL:
+        for cell in cells:
+            trials = seen = slope = 0.0
+            for other in cells:
+                if other.set_size == cell.set_size and other.n_changes:
+                    trials += other.yes + other.no
+                    seen += (other.yes + other.no) * other.seen
+                    slope += (other.yes + other.no) * other.seen_slope
+            if trials:
+                cell.expected, cell.expected_slope = seen / trials, slope / trials
+
+
+@_compiled
+def _rate(cell: np.record, u: float, state: np.record) -> tuple[float, float, float, float, float]:
+    """P("change"), and its derivatives in A, the guessing rate, both of those, and K."""
+    a, seen, expected = state.attention, cell.seen, cell.expected
+    if state.model in (EQUAL, PARTIAL):
+        guessed, by_k = 1 - a * expected, a * (cell.seen_slope - u * cell.expected_slope)
+        return a * seen + guessed * u, seen - expected * u, guessed, -expected, by_k
+    unseen = a * (1 - seen)
+    if state.model == IDEAL:
+        odds = 1 / (1 - expected * u)
+        informed, uninformed = (1 - expected) * u * odds, u
+        by_both = (1 - seen) * (1 - expected) * odds * odds - 1
+        by_u = a * by_both + 1
+        by_k = -unseen * u * (1 - u) * odds * odds * cell.expected_slope
+    elif state.model == KNOWN_U:
+        informed, uninformed, by_u, by_both, by_k = u, state.known_u, unseen, 1 - seen, 0.0
+    else:
+        informed, uninformed, by_u, by_both, by_k = 0.0, u, 1 - a, -1.0, 0.0
+    on_task = seen + (1 - seen) * informed
+    by_k += a * (1 - informed) * cell.seen_slope
+    return a * on_task + (1 - a) * uninformed, on_task - uninformed, by_u, by_both, by_k
+
+
+@_compiled
+def _evaluate(
+    cells: np.ndarray, levels: np.ndarray, state: np.record
+) -> tuple[float, float, float, float]:
+    """The nll, its slope in K, and its gradient and curvature in A."""
+    for level in levels:
+        level.gradient, level.curvature, level.coupling = 0.0, 1e-12, 0.0
+    nll, slope, gradient, curvature = 0.0, 0.0, 0.0, 1e-12
+    for cell in cells:
+        level = levels[cell.level]
+        p, by_a, by_u, by_both, by_k = _rate(cell, level.guess, state)
+        p = min(max(p, 1e-15), 1 - 1e-15)
+        if cell.yes:
+            nll -= cell.yes * math.log(p)
+        if cell.no:
+            nll -= cell.no * math.log(1 - p)
+        over_p, over_q = 1 / p, 1 / (1 - p)
+        first = cell.no * over_q - cell.yes * over_p
+        second = cell.no * over_q * over_q + cell.yes * over_p * over_p
+        slope += first * by_k
+        gradient += first * by_a
+        curvature += second * by_a * by_a
+        level.gradient += first * by_u
+        level.curvature += second * by_u * by_u
+        level.coupling += second * by_a * by_u + first * by_both
+    return nll, slope, gradient, curvature
+
+
+@_compiled
+def _pinned(value: float, gradient: float) -> bool:
+    return (value <= _EDGE and gradient > 0) or (value >= 1 - _EDGE and gradient < 0)
+
+
+@_compiled
+def _inside(value: float, margin: float) -> float:
+    return min(max(value, margin), 1 - margin)
+
+
+@_compiled
+def _tolerance(nll: float, state: np.record) -> float:
+    """Precision is wasted far above the best nll so far."""
+    return 1e-3 if nll > state.best + 2 * DROP_95 else state.tolerance
+
+
+@_compiled
+def _profile(
+    k: float, cells: np.ndarray, levels: np.ndarray, state: np.record
+) -> tuple[float, float]:
+    """The least nll at this K and its slope, starting from the last solution and leaving this."""
+    _set_capacity(k, cells, state)
+    # Newton's method crawls away from a probability of 0 or 1, so it never starts on one.
+    if not state.attention_held:
+        state.attention = _inside(state.attention, 0.002)
+    for level in levels:
+        level.guess = _inside(level.guess, 0.002)
+    nll, slope, gradient, curvature = _evaluate(cells, levels, state)
+    for _ in range(200):
+        # Guessing rates are coupled only through A, so they drop out of A's equation one by one.
+        start, from_gradient, reduced = state.attention, gradient, gradient
+        least_curvature = curvature / 50  # in case the nll is not convex here
+        for level in levels:
+            level.start, level.from_gradient = level.guess, level.gradient
+            level.from_curvature, level.from_coupling = level.curvature, level.coupling
+            if not _pinned(level.guess, level.gradient):
+                reduced -= level.coupling * level.gradient / level.curvature
+                curvature -= level.coupling * level.coupling / level.curvature
+        step = 0.0
+        if not (state.attention_held or _pinned(start, gradient)):
+            step = min(max(-reduced / max(curvature, least_curvature), -1.0), 1.0)
+        share = 1.0
+        while True:
+            if step:
+                state.attention = _inside(start + share * step, _EDGE)
+            moved = state.attention - start
+            gain = -from_gradient * moved
+            for level in levels:
+                if not _pinned(level.start, level.from_gradient):
+                    pull = share * level.from_gradient + level.from_coupling * moved
+                    level.guess = _inside(level.start - pull / level.from_curvature, _EDGE)
+                    gain -= level.from_gradient * (level.guess - level.start)
+            if abs(gain) < _tolerance(nll, state) or share < 1e-12:
+                state.best = min(state.best, nll)
+                return nll, slope
+            tried, tried_slope, gradient, curvature = _evaluate(cells, levels, state)
+            if tried < nll - 0.1 * max(gain, 0.0):
+                nll, slope = tried, tried_slope
+                break
+            share /= 2
+    return nll, slope
+
+
+@_compiled
+def _floor(
+    near: tuple[float, float, float],
+    far: tuple[float, float, float],
+    cells: np.ndarray,
+    levels: np.ndarray,
+    state: np.record,
+) -> tuple[float, float, float]:
+    """The bottom of a dip between two (K, nll, slope); `near` is lower and slopes towards `far`."""
+    for _ in range(60):
+        width = far[0] - near[0]
+        fall = -near[2] * width
+        if min(fall, near[2] ** 2) < _tolerance(near[1], state) or abs(width) < 1e-7:
+            break
+        share = fall / (2 * (far[1] - near[1] + fall))  # the vertex of a parabola
+        k = near[0] + width * min(max(share, 0.02), 0.5)
+        nll, slope = _profile(k, cells, levels, state)
+        if nll >= near[1]:
+            far = (k, nll, slope)
+        else:
+            if slope * width > 0:
+                far = near
+            near = (k, nll, slope)
+    return near
+
+
+@_compiled
+def _crossing(
+    inside: float,
+    outside: float,
+    height: float,
+    cells: np.ndarray,
+    levels: np.ndarray,
+    state: np.record,
+) -> float:
+    """The K between the two at which the profile passes `height`."""
+    k = (inside + outside) / 2
+    while abs(outside - inside) > 2 * _PAST:
+        nll, slope = _profile(k, cells, levels, state)
+        if nll <= height:
+            inside = k
+        else:
+            outside = k
+        step = (height - nll) / slope
+        if not (k + step - inside) * (k + step - outside) < 0:
+            step = (inside + outside) / 2 - k
+        elif abs(step) < 1e-5:
+            return k + step
+        k += step
+    return inside
+
+
+@_compiled
+def _scan(
+    points: np.ndarray, largest_k: int, cells: np.ndarray, levels: np.ndarray, state: np.record
+) -> int:
+    """Fill `points` with (K, nll) in order of K, the floor of each dip included; count them."""
+    count, last = 0, (0.0, 0.0, 0.0)
+    # A first look at a typical capacity shows which points are too high to need precision.
+    _profile(min(3.0, largest_k), cells, levels, state)
+    for whole in range(largest_k):
+        for step in range(_STEPS + 1):
+            k = whole + (step / _STEPS if step else _PAST)
+            nll, slope = _profile(k, cells, levels, state)
+            point = (k, nll, slope)
+            near, far = (point, last) if nll < last[1] else (last, point)
+            if step and near[2] * (far[0] - near[0]) < 0:
+                points[count, 0], points[count, 1], _ = _floor(near, far, cells, levels, state)
+                count += 1
+            points[count, 0], points[count, 1] = k, nll
+            count, last = count + 1, point
+    return count
+
+
+@_compiled
+def _span(points: np.ndarray, count: int, height: float) -> tuple[int, int]:
+    """The first and last points no higher than `height`."""
+    first, last = 0, count - 1
+    while first < last and points[first, 1] > height:
+        first += 1
+    while last > first and points[last, 1] > height:
+        last -= 1
+    return first, last
+
+
+@_compiled
+def search(
+    yes: np.ndarray,
+    no: np.ndarray,
+    largest_k: int,
+    cells: np.ndarray,
+    levels: np.ndarray,
+    states: np.ndarray,
+    points: np.ndarray,
+    estimates: np.ndarray,
+    guesses: np.ndarray,
+) -> None:
+    """Fill `estimates` and `guesses` for each row of counts. With A held, only the nll."""
+    for person in range(len(yes)):
+        state, estimate = states[person], estimates[person]
+        for i in range(len(cells)):
+            cells[i].yes, cells[i].no = yes[person, i], no[person, i]
+        for level in levels:
+            level.guess = 0.5
+        count = _scan(points, largest_k, cells, levels, state)
+        best = estimate.nll = points[:count, 1].min()
+        if state.attention_held:
+            continue
+
+        height = best + DROP_95
+        first, last = _span(points, count, height)
+        estimate.k_low, estimate.k_high = 0.0, largest_k
+        if first > 0:
+            inside, outside = points[first, 0], points[first - 1, 0]
+            estimate.k_low = _crossing(inside, outside, height, cells, levels, state)
+        if last < count - 1:
+            inside, outside = points[last, 0], points[last + 1, 0]
+            estimate.k_high = _crossing(inside, outside, height, cells, levels, state)
+
+        # Of equally good K, the lowest is reported: on a ridge it has the highest attention.
+        height = best + 100 * state.tolerance
+        first, last = _span(points, count, height)
+        k = points[first, 0]
+        _profile(points[last, 0], cells, levels, state)
+        estimate.ridge_attention = state.attention
+        if first > 0 and _profile(max(k - 1e-3, _PAST), cells, levels, state)[0] <= height:
+            k = _crossing(k, points[first - 1, 0], height, cells, levels, state)
+        _profile(k, cells, levels, state)
+        estimate.k, estimate.attention = k, state.attention
+        for i in range(len(levels)):
+            guesses[person, i] = levels[i].guess
+
+
+@_compiled
+def trace(ks: np.ndarray, cells: np.ndarray, levels: np.ndarray, states: np.ndarray) -> None:
+    """Replace each K by the profile's nll there."""
+    for i in range(len(ks)):
+        ks[i] = _profile(ks[i], cells, levels, states[0])[0]
+
+
+def point_buffer(largest_k: int) -> np.ndarray:
+    return np.empty((largest_k * (2 * _STEPS + 1), 2))
