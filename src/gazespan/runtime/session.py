@@ -9,7 +9,7 @@ from __future__ import annotations
 import contextlib
 import typing
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -99,7 +99,7 @@ class Session:
 
     def run(self, block: Block) -> float:
         """Run a block of the plan, and return the share of its answers that were right."""
-        queue = _Queue(block)
+        queue, self._stage.practice = _Queue(block), block.practice
         while self._past and queue.pending:
             self._pass_over(self._past.popleft(), block, queue)
         if queue.pending:
@@ -113,8 +113,9 @@ class Session:
         self._experimenter.attend()
         return queue.correct / queue.marked if queue.marked else 0.0
 
-    def practise(self, rounds: Sequence[Block], criterion: float, again: Scene) -> None:
-        """Run rounds of practice until one reaches the criterion, or none is left."""
+    def practise(self, criterion: float, again: Scene) -> None:
+        """Run the plan's rounds of practice until one reaches the criterion, or none is left."""
+        rounds = self.plan.practice_rounds
         for number, block in enumerate(rounds, 1):
             if self.run(block) >= criterion:
                 return

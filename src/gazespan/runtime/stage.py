@@ -73,6 +73,7 @@ class Stage:
         self.last_answered: int | None = None
         self.stop_reason: str | None = None  # set from a signal handler
         self.trial = 0  # the attempt under way; 0 between trials
+        self.practice = False  # whether it is a practice trial
         self.take: Take | None = None
         self._flip = self._onset = 0.0
         self._monitor: FixationMonitor | None = None
@@ -89,7 +90,9 @@ class Stage:
         gc.disable()
 
     def show(self, scene: Scene, ms: float) -> None:
-        """Show a scene for `ms`, rounded to whole frames."""
+        """Show a scene for `ms`, rounded to whole frames. 0 does not show it at all."""
+        if ms <= 0:
+            return
         self._frame(scene, begins=True, requested_ms=ms)
         self._hold(scene, self._flip, ms)
 

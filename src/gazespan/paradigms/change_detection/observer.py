@@ -1,0 +1,110 @@
+"""A simulated participant who holds K items, lapses and guesses."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from gazespan.core.scene import Colour, Point, Rect, Shape, Text
+from gazespan.core.settings import Number, Proportion
+from gazespan.paradigms.change_detection.protocol import ChangeDetectionProtocol
+from gazespan.simulate.observer import Look, Reaction, Truth
+
+_CENTRE = Look(0, 0)
+_AWAY_DEG = 24.0
+
+
+class CapacityTruth(Truth):
+    k: Annotated[Number, Field(ge=0, le=40)] = 3
+    attention: Proportion = 0.9
+    guess: Proportion = 0.3
+    uninformed: Proportion | None = None  # guessing in a lapse; by default the same as `guess`
+    unseen: Proportion | None = None  # trials with eyes shut or away; by default 1 lapse in 4
+
+    @model_validator(mode="after")
+    def _unseen_trials_are_lapses(self) -> CapacityTruth:
+        if self.unseen and self.unseen > 1 - self.attention + 1e-9:
+            raise ValueError("unseen trials are lapses, so unseen can be 1 - attention at most")
+        return self
+
+
+class CapacityObserver:
+    def __init__(
+        self, protocol: ChangeDetectionProtocol, truth: CapacityTruth, rng: np.random.Generator
+    ) -> None:
+        self._protocol, self._truth = protocol, truth
+        self._rng, self._gaze_rng = rng.spawn(2)
+        self._uninformed = truth.guess if truth.uninformed is None else truth.uninformed
+        self._unseen = (1 - truth.attention) / 4 if truth.unseen is None else truth.unseen
+        one, other = protocol.keys.responses
+        self._legends = {
+            protocol.text.keys.format(change_key=change.upper(), same_key=same.upper()): (
+                change,
+                same,
+            )
+            for change, same in ((one, other), (other, one))
+        }
+        self._keys: tuple[str, str] | None = None  # until the instructions have been read
+        self._attending = True
+        self._held: dict[Point, Colour] | None = None  # None until the sample has been shown
+
+    def see(self, shapes: Sequence[Shape]) -> Reaction:
+        words = [shape.text for shape in shapes if isinstance(shape, Text)]
+        if words or not shapes:
+            self._keys = next((self._legends[w] for w in words if w in self._legends), self._keys)
+            self._held = None
+            return Reaction(after_s=0.3 * len(" ".join(words).split()) + 1)
+        rects = [shape for shape in shapes if isinstance(shape, Rect)]
+        side = self._protocol.display.item_deg
+        squares = {
+            (rect.box.x, rect.box.y): rect.colour
+            for rect in rects
+            if rect.box.width == rect.box.height == side
+        }
+        if self._held is None:
+            return self._encode(squares) if squares else self._get_ready()
+        if not squares:
+            return Reaction()
+        cues = [(rect.box.x, rect.box.y) for rect in rects if rect.outline]
+        return self._decide({place: squares[place] for place in cues} or squares)
+
+    def _get_ready(self) -> Reaction:
+        draw = self._rng.random()
+        self._attending = draw >= 1 - self._truth.attention
+        if draw >= self._unseen:
+            return Reaction([_CENTRE])
+        timing = self._protocol.timing
+        before = max(0.01, timing.fixation_ms / 1000 - self._gaze_rng.uniform(0.15, 0.4))
+        gone_s = timing.sample_ms / 1000 + self._gaze_rng.uniform(0.5, 0.8)
+        shut = self._gaze_rng.random() < 0.5
+        gone = Look(0 if shut else _AWAY_DEG, 0, gone_s, shut)
+        return Reaction([Look(0, 0, before), gone, _CENTRE])
+
+    def _encode(self, squares: dict[Point, Colour]) -> Reaction:
+        """A K of 2.5 holds two items on half of the trials, and three on the others."""
+        slots = math.floor(self._truth.k + self._rng.random()) if self._attending else 0
+        items = list(squares.items())
+        self._held = dict(items[i] for i in self._rng.permutation(len(items))[:slots])
+        return Reaction()
+
+    def _decide(self, tested: dict[Point, Colour]) -> Reaction:
+        held = self._held or {}
+        known = [held[place] != colour for place, colour in tested.items() if place in held]
+        if self._protocol.design.test != "whole":
+            chance = float(known[0]) if known else self._uninformed
+        elif self._attending:
+            chance = 1.0 if any(known) else self._truth.guess
+        else:
+            chance = self._uninformed
+        says_change = self._rng.random() < chance
+        places = list(tested)
+        glances = [Look(*places[i], 0.25) for i in self._gaze_rng.permutation(len(places))[:3]]
+        return Reaction(
+            [Look(0, 0, 0.2), *glances, _CENTRE],
+            key=self._keys[0 if says_change else 1] if self._keys else None,
+            after_s=0.25 + self._rng.lognormal(math.log(0.5), 0.35),
+        )

@@ -1,0 +1,95 @@
+"""Where the child looked, drawn over the train."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PIL import Image, ImageFilter
+
+from gazespan.core.samples import both_eyes
+from gazespan.core.scene import Box
+from gazespan.core.settings import BUNDLED, PictureFile, sha256
+from gazespan.paradigms.trains.protocol import Artwork
+from gazespan.report.charts import INK, chart
+from gazespan.report.section import Chart
+from gazespan.store.reader import StoredSession
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_PX_PER_DEG = 28
+_BLUR_DEG = 0.2
+
+
+def gaze_picture(session: StoredSession, artwork: Artwork, deterministic: str) -> Chart:
+    from matplotlib import colormaps
+    from matplotlib.patches import Rectangle
+
+    view = artwork.backdrop.box.widened(1.0)
+    left, top = view.x - view.width / 2, view.y + view.height / 2
+    size = round(view.width * _PX_PER_DEG), round(view.height * _PX_PER_DEG)
+    page = Image.new("RGBA", size, "white")
+    layers = [(artwork.backdrop.box, artwork.backdrop.picture)]
+    for box, file in layers + [(feature.box, feature.a) for feature in artwork.features.values()]:
+        if path := _as_shown(file):
+            with Image.open(path) as picture:
+                scaled = round(box.width * _PX_PER_DEG), round(box.height * _PX_PER_DEG)
+                small = picture.convert("RGBA").resize(scaled, Image.Resampling.BOX)
+            corner = box.x - box.width / 2 - left, top - box.y - box.height / 2
+            page.paste(
+                small, (round(corner[0] * _PX_PER_DEG), round(corner[1] * _PX_PER_DEG)), small
+            )
+    page = Image.blend(page.convert("L").convert("RGBA"), Image.new("RGBA", size, "white"), 0.45)
+    density = _density(session, view, size)
+    heat = colormaps["YlOrRd"](density, alpha=np.minimum(0.85, 2.2 * density), bytes=True)
+    page.alpha_composite(Image.fromarray(heat))
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        extent = (left, left + view.width, top - view.height, top)
+        axes.imshow(np.asarray(page.convert("RGB")), extent=extent, interpolation="none")
+        for name, feature in artwork.features.items():
+            box, is_d = feature.area, name == deterministic
+            corner = (box.x - box.width / 2, box.y - box.height / 2)
+            width = 2 if is_d else 0.6
+            axes.add_patch(Rectangle(corner, box.width, box.height, fill=False, ec=INK, lw=width))
+            if is_d:
+                axes.text(corner[0] - 0.2, box.y, "D", ha="right", va="center", weight="bold")
+        axes.set_axis_off()
+
+    caption = (
+        "Gaze from each train's onset to the answer, over all trials; redder is longer. "
+        "Boxes are the AOIs, and the heavy one is the deterministic feature."
+    )
+    return chart(draw, caption, (9.4, 9.4 * view.height / view.width), (0, 0, 0, 0))
+
+
+def _as_shown(file: PictureFile) -> Path | None:
+    """The very picture that was shown, if this machine has it."""
+    name = file.path.replace("\\", "/").rpartition("/")[2]
+    places = (Path(file.path), BUNDLED / "stimuli" / "trains" / name)
+    return next((path for path in places if path.is_file() and sha256(path) == file.sha256), None)
+
+
+def _density(session: StoredSession, view: Box, size: tuple[int, int]) -> np.ndarray:
+    """From 0 to 1, row by row from the top."""
+    left, top, right, bottom = session.header.rig.screen.pixel_box(view)
+    width, height = size
+    cells = [np.empty(0, int)]
+    for attempt in session.scored:
+        samples = session.samples(attempt)
+        for phase in attempt.phases:
+            if phase.name == "stimulus" and attempt.has_gaze:
+                seen = samples[
+                    slice(*np.searchsorted(samples["time_s"], [phase.onset, phase.offset]))
+                ]
+                column = (both_eyes(seen, "x") - left) / (right - left) * width
+                row = (both_eyes(seen, "y") - top) / (bottom - top) * height
+                inside = (column >= 0) & (column < width) & (row >= 0) & (row < height)
+                cells.append(row[inside].astype(int) * width + column[inside].astype(int))
+    counts = np.bincount(np.concatenate(cells), minlength=width * height).reshape(height, width)
+    grey = Image.fromarray((255 * np.sqrt(counts / max(1, counts.max()))).astype(np.uint8))
+    blurred = np.asarray(grey.filter(ImageFilter.GaussianBlur(_BLUR_DEG * _PX_PER_DEG)), float)
+    return blurred / max(1.0, blurred.max())
