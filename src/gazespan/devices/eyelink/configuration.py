@@ -1,0 +1,125 @@
+"""The host's settings, from the rig file and the protocol. It keeps the last user's otherwise."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Any
+
+from gazespan.core.errors import TrackerError
+from gazespan.core.protocol import GazeSettings
+from gazespan.core.rig import Rig, Screen, TrackerSettings
+from gazespan.devices.eyelink.link import Link
+
+_MODELS = {3: "EyeLink 1000", 4: "EyeLink 1000", 5: "EyeLink 1000 Plus", 6: "EyeLink Portable Duo"}
+_FAMILY = 3  # what getTrackerVersion says of them all
+_EVENTS = "LEFT,RIGHT,FIXATION,SACCADE,BLINK,MESSAGE,BUTTON,INPUT"
+_SAMPLE_DATA = "LEFT,RIGHT,GAZE,GAZERES,AREA,STATUS,INPUT"
+# The desktop mount's configurations: whether each is remote, and whether it can track both eyes.
+_DESKTOP = {
+    "MTABLER": (False, False),
+    "BTABLER": (False, True),
+    "RTABLER": (True, False),
+    "RBTABLER": (True, True),
+}
+_CAMERA_RESTART_MS = 1000
+
+
+def configure(link: Link, rig: Rig, gaze: GazeSettings) -> dict[str, Any]:
+    """Set the host up, and return what the session should record of it."""
+    link.go_offline()
+    version, major = _host_version(link)
+    configuration = _select_mount(link, rig.tracker)  # first, as it limits the eyes and the rate
+
+    refused = [each for each in _preferences(rig, gaze) if not link.offer(each)]
+    link.command(
+        "binocular_enabled = YES"
+        if rig.tracker.eye == "both"
+        else f"active_eye = {rig.tracker.eye.upper()}"
+    )
+    link.offer(f"sample_rate {rig.tracker.rate_hz}")  # judged by reading it back
+    confirm_rate(link, rig.tracker)
+
+    sample_data = _SAMPLE_DATA + (",HTARGET" if major >= 4 else "")
+    link.command(f"file_event_filter = {_EVENTS}")
+    link.command(f"link_event_filter = {_EVENTS}")  # validation results come as messages
+    link.command(f"file_sample_data = {sample_data},HREF,PUPIL,BUTTON")
+    link.command(f"link_sample_data = {sample_data}")
+    link.command(f"screen_pixel_coords = {pixel_coords(rig.screen)}")
+    # Nine points fit a remote tracker poorly; SR Research advises five or thirteen.
+    nine_remote = gaze.calibration_points == 9 and rig.tracker.mount == "remote"
+    calibration_type = f"HV{13 if nine_remote else gaze.calibration_points}"
+    link.command(f"calibration_type = {calibration_type}")  # last: it places the targets
+    return {
+        "model": _MODELS.get(major, "EyeLink"),
+        "host_version": version,
+        "configuration": configuration,
+        "calibration_type": calibration_type,
+        "refused_commands": refused,
+    }
+
+
+def pixel_coords(screen: Screen) -> str:
+    return f"0 0 {screen.width_px - 1} {screen.height_px - 1}"
+
+
+def confirm_rate(link: Link, tracker: TrackerSettings) -> None:
+    reply = link.read("sample_rate")
+    rate = re.match(r"\d+", reply)
+    if rate is None:
+        raise link.failure("report its sampling rate", reply or "no reply")
+    if int(rate[0]) != tracker.rate_hz:
+        raise TrackerError(
+            f"The EyeLink samples at {rate[0]} Hz, but the rig file asks for {tracker.rate_hz} Hz. "
+            "If the rate was changed on the Host PC, reconnect. Otherwise this tracker lacks that "
+            f'rate with mount = "{tracker.mount}" and eye = "{tracker.eye}": set tracker.rate_hz '
+            "to one that its Camera Setup screen offers."
+        )
+
+
+def _host_version(link: Link) -> tuple[str, int]:
+    with link.asked_to("report its version") as eyelink:
+        family, version = eyelink.getTrackerVersion(), eyelink.getTrackerVersionString().strip()
+    if family < _FAMILY:
+        raise TrackerError(
+            f"The tracker at {link.address} is an EyeLink I or II ({version}). "
+            "gazespan needs an EyeLink 1000 or 1000 Plus."
+        )
+    major = re.search(r"(\d+)\.\d", version)
+    return version, int(major[1]) if major else 0
+
+
+def _select_mount(link: Link, tracker: TrackerSettings) -> str:
+    """Change the configuration only where it must change: it stands for how the camera is set."""
+    remote, binocular = tracker.mount == "remote", tracker.eye == "both"
+    current = link.read("elcl_select_configuration")
+    if current not in _DESKTOP:  # a tower, arm or long-range mount, chosen on the Host PC
+        return current
+    is_remote, can_be_binocular = _DESKTOP[current]
+    if is_remote == remote and (can_be_binocular or not binocular):
+        return current
+    wanted = next(name for name, kind in _DESKTOP.items() if kind == (remote, binocular))
+    link.offer(f"elcl_select_configuration = {wanted}")  # may outlast the wait for a result
+    link.pylink.pumpDelay(_CAMERA_RESTART_MS)
+    if link.read("elcl_select_configuration") != wanted:
+        raise TrackerError(
+            f'This EyeLink does not take mount = "{tracker.mount}" with eye = "{tracker.eye}" '
+            f"(configuration {wanted}). Change the rig file to a configuration that the Host PC "
+            "offers under Set Options."
+        )
+    return wanted
+
+
+def _preferences(rig: Rig, gaze: GazeSettings) -> list[str]:
+    """Commands that gaze in pixels does not depend on, so that a refusal is only recorded."""
+    half_width, half_height = rig.screen.width_cm * 5, rig.screen.height_cm * 5  # in mm
+    to_edge = round(math.hypot(rig.screen.distance_cm * 10, half_height))
+    edges = (-half_width, half_height, half_width, -half_height)
+    commands = [
+        "screen_phys_coords = " + ", ".join(f"{edge:.1f}" for edge in edges),
+        f"screen_distance = {to_edge} {to_edge}",
+        f"enable_automatic_calibration = {'NO' if gaze.calibration_picture else 'YES'}",
+    ]
+    if rig.tracker.eye != "both":
+        commands.append("binocular_enabled = NO")
+    return commands

@@ -1,0 +1,70 @@
+"""The experiment's window, lent to SR Research's calibration graphics and taken back as it was."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from gazespan.core.protocol import GazeSettings
+from gazespan.core.rig import Screen
+from gazespan.devices.eyelink.link import Link
+from gazespan.devices.eyelink.vendor import load_graphics
+
+_TARGET_DEG = 0.6
+_PICTURE_DEG = 2.0
+
+
+@contextmanager
+def calibration_graphics(
+    link: Link, window: Any, screen: Screen, gaze: GazeSettings
+) -> Iterator[None]:
+    """Made anew each time: the graphics hold on to one connection, and to keys they saw go down."""
+    from psychopy.hardware.keyboard import Keyboard
+
+    pylink = link.pylink
+    with ExitStack() as undo:
+        undo.callback(_restore, window, window.colorSpace, window.color, window.units)
+        undo.callback(setattr, window, "mouseVisible", window.mouseVisible)
+        # The graphics give one colour to the window and to their stimuli, which are in "rgb".
+        window.colorSpace = "rgb"
+        background = tuple(window.color)
+        # Without an audio device, this turns its own beeps off.
+        graphics = load_graphics()(link.eyelink, window)
+        if window.size[0] > window.clientSize[0]:
+            graphics.fixMacRetinaDisplay()
+        graphics.setCalibrationColors("black" if sum(background) > -1 else "white", background)
+        graphics.setTargetSize(round(_TARGET_DEG * screen.px_per_deg))
+        if gaze.calibration_picture:
+            target = Path(undo.enter_context(TemporaryDirectory()), "target.png")
+            _scale(gaze.calibration_picture.path, round(_PICTURE_DEG * screen.px_per_deg), target)
+            graphics.setTargetType("picture")
+            graphics.setPictureTarget(str(target))
+        graphics.update_cal_target()
+        undo.callback(graphics.clear_cal_display)  # or its text is drawn on every later flip
+
+        # One queue of keys serves both sides. Neither should act on the other's.
+        keyboard = Keyboard()
+        keyboard.clearEvents()
+        undo.callback(keyboard.clearEvents)
+
+        pylink.openGraphicsEx(graphics)
+        undo.callback(pylink.closeGraphics)
+        yield
+
+
+def _restore(window: Any, colour_space: str, colour: Any, units: str) -> None:
+    window.colorSpace = colour_space
+    window.color = colour
+    window.units = units
+    window.flip()
+
+
+def _scale(picture: str, side_px: int, target: Path) -> None:
+    """The graphics show a picture at its own size, which is seldom that of a target."""
+    from PIL import Image, ImageOps
+
+    with Image.open(picture) as image:
+        ImageOps.contain(image.convert("RGBA"), (side_px, side_px)).save(target)

@@ -1,0 +1,52 @@
+"""The EDF's messages, in the forms that Data Viewer reads.
+
+Each starts with our own words and is one short line of ASCII, so users' text stays text.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from gazespan.core.rig import PixelBox
+
+_MAX_MESSAGE = 119
+_MAX_NAME = 40
+_NO_VALUE = "."  # Data Viewer's missing value
+_TRIAL_RESULTS = {"completed": 0, "aborted": 1}  # pylink's TRIAL_OK and REPEAT_TRIAL
+_TRIAL_ERROR = -1
+
+
+def trial_start(trial: int, aois: Mapping[str, PixelBox]) -> list[str]:
+    return [f"TRIALID {trial}"] + [
+        f"!V IAREA RECTANGLE {number} {' '.join(str(round(edge)) for edge in box)} {_name(name)}"
+        for number, (name, box) in enumerate(aois.items(), 1)
+    ]
+
+
+def phase_onset(phase: str, ago_s: float) -> str:
+    """The leading number dates the message back to the flip."""
+    return f"{max(0, round(ago_s * 1000))} PHASE {_name(phase)}"
+
+
+def trial_end(variables: Mapping[str, object]) -> list[str]:
+    result = _TRIAL_RESULTS.get(str(variables.get("status")), _TRIAL_ERROR)
+    return [
+        *(
+            _shortened(f"!V TRIAL_VAR {_name(name)} {_text(value)}")
+            for name, value in variables.items()
+        ),
+        f"TRIAL_RESULT {result}",
+    ]
+
+
+def _text(value: object) -> str:
+    words = [] if value is None else str(value).split()
+    return " ".join(words).encode("unicode_escape").decode("ascii") or _NO_VALUE
+
+
+def _name(name: str) -> str:
+    return _text(name).replace(" ", "_")[:_MAX_NAME]
+
+
+def _shortened(message: str) -> str:
+    return message if len(message) <= _MAX_MESSAGE else message[: _MAX_MESSAGE - 3] + "..."

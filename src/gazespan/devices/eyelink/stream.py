@@ -1,0 +1,66 @@
+"""One trial's samples, from the link's queue to the display's clock."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gazespan.core.devices import Clock
+from gazespan.core.samples import NO_SAMPLES, SAMPLE, Samples
+from gazespan.gaze.clock import ClockMap
+
+_NO_EYE = (math.nan, math.nan, 0.0)
+_HALF_MS_FLAG = 0x0002  # pylink has no name for it
+_WRAP_MS = 2**32  # timestamps start over after 49.7 days
+_MAX_LAG_S = 0.5
+
+
+class Stream:
+    def __init__(self, pylink: Any, eyelink: Any, rate_hz: float, now: Clock) -> None:
+        self._eyelink, self._now = eyelink, now
+        self._sample_type, self._missing = pylink.SAMPLE_TYPE, pylink.MISSING_DATA
+        self._half_ms = rate_hz > 1000
+        self._clock = ClockMap(now, lambda: eyelink.trackerTimeUsec() / 1000)
+        self._last_ms = -1.0
+        self._drained_at = self._newest_s = now()
+
+    @property
+    def stalled(self) -> bool:
+        """Was the newest sample far from fresh? pylink can be slow to notice a pulled cable."""
+        return abs(self._drained_at - self._newest_s) > _MAX_LAG_S
+
+    def drain(self) -> Samples:
+        eyelink, read, rows = self._eyelink, self._read, []
+        # Other items are passed over. Lost data shows as a gap in the timestamps: lost time.
+        while kind := eyelink.getNextData():
+            if kind == self._sample_type:
+                sample = eyelink.getFloatData()
+                ms = sample.getTime()
+                if self._half_ms:
+                    if ms == self._last_ms or sample.getFlags() & _HALF_MS_FLAG:
+                        ms = ms // 1 + 0.5
+                    self._last_ms = ms
+                rows.append((0.0, ms, *read(sample.getLeftEye()), *read(sample.getRightEye())))
+        self._drained_at = self._now()
+        if not rows:
+            return NO_SAMPLES
+        self._clock.follow()
+        samples = np.array(rows, SAMPLE)
+        tracker_ms = samples["tracker_ms"]
+        present_ms = (self._drained_at - self._clock.offset_s) * 1000
+        if present_ms - rows[-1][1] > _WRAP_MS / 2:
+            tracker_ms += np.rint((present_ms - tracker_ms) / _WRAP_MS) * _WRAP_MS
+        samples["time_s"] = time_s = tracker_ms / 1000 + self._clock.offset_s
+        self._newest_s = time_s[-1]
+        return samples
+
+    def _read(self, eye: Any) -> tuple[float, float, float]:
+        if eye is None:
+            return _NO_EYE
+        x, y = eye.getGaze()
+        pupil = eye.getPupilSize()
+        if pupil <= 0 or x == self._missing or y == self._missing:
+            return _NO_EYE
+        return x, y, pupil

@@ -1,0 +1,78 @@
+"""Live dwell beside dwell from the tracker's own file.
+
+The file's side uses the file's samples and the host's timestamps of the phase messages. It owes
+nothing to the link's queue or to the map between the clocks, so it checks both.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from gazespan.core.errors import InputError
+from gazespan.core.records import Attempt
+from gazespan.core.rig import PixelBox
+from gazespan.gaze.dwell import dwell_in
+from gazespan.gaze.recording import Recording
+
+
+class Comparison(NamedTuple):
+    trial: int
+    phase: str
+    aoi: str
+    live_ms: float
+    file_ms: float
+
+
+def compare_with_recording(
+    attempts: Sequence[Attempt], recording: Recording, screen: PixelBox, blink_margin_ms: float
+) -> list[Comparison]:
+    """A row for each AOI of each phase, in the trials that have gaze and are whole in this file."""
+    flips_by_trial = _flips(recording)
+    rows = []
+    for attempt in attempts:
+        flips = flips_by_trial.get(str(attempt.trial))
+        if not attempt.has_gaze or flips is None:
+            continue
+        blocks = [b for b in recording.blocks if b.start_s < flips[-1] and flips[0] < b.end_s]
+        if len(flips) != len(attempt.phases) + 1 or len(blocks) != 1:
+            raise InputError(
+                f"Trial {attempt.trial} has {len(attempt.phases)} phase(s) in the session, but "
+                f"{len(flips) - 1} in {len(blocks)} block(s) of samples in {recording.path}. "
+                "Give a recording of this session, converted with both samples and events."
+            )
+        phases = [
+            phase.model_copy(update={"onset": onset, "offset": offset})
+            for phase, (onset, offset) in zip(attempt.phases, pairwise(flips), strict=True)
+        ]
+        in_file = dwell_in(blocks[0].samples, phases, screen, blocks[0].rate_hz, blink_margin_ms)
+        for phase, dwell in zip(phases, in_file, strict=True):
+            rows += [
+                Comparison(attempt.trial, phase.name, aoi, live_ms, dwell[aoi])
+                for aoi, live_ms in (phase.dwell_ms or {}).items()
+            ]
+    if not rows:
+        raise InputError(
+            f"{recording.path} holds none of this session's trials with gaze. "
+            "Convert an EDF from the session's own folder, and give that."
+        )
+    return rows
+
+
+def _flips(recording: Recording) -> dict[str, list[float]]:
+    """By TRIALID: each phase's onset and then the trial's end, in the tracker's seconds."""
+    marks: dict[str, list[tuple[float, str]]] = {}
+    current: list[tuple[float, str]] = []
+    for tracker_ms, text in recording.messages:
+        kind, _, name = text.partition(" ")
+        if kind == "TRIALID":
+            current = marks[name] = []
+        elif kind == "PHASE":
+            # The host stamps whole milliseconds, so a message came half of one later on average.
+            current.append(((tracker_ms + (0 if tracker_ms % 1 else 0.5)) / 1000, name))
+    return {
+        trial: [time_s for time_s, _ in found]
+        for trial, found in marks.items()
+        if found and found[-1][1] == "end"
+    }

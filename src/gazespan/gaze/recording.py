@@ -1,0 +1,327 @@
+"""EyeLink recordings, read from the ASC text that edf2asc makes of them.
+
+syelink reads the samples. It passes in silence over lines that it does not expect, and guesses the
+eyes from the columns, so it is handed only lines checked here, cut to the eyes that are declared.
+"""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from operator import attrgetter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import charset_normalizer
+import numpy as np
+from numpy.typing import NDArray
+
+from gazespan.core.errors import InputError
+from gazespan.core.records import Phase
+from gazespan.core.rig import PixelBox
+from gazespan.core.samples import SAMPLE, Samples
+from gazespan.gaze.dwell import NOT_AOIS, dwell_in
+
+MAX_FILE_MB = 500
+
+_CONVERT = "Convert the EDF again with edf2asc, with no options."
+_CHUNK = 50_000  # samples; syelink makes an object of each
+_EVERYWHERE = (-math.inf, -math.inf, math.inf, math.inf)
+_TIME = r"\d{1,10}(?:\.\d+)?"
+_EYE = r"(?:\s+(?:-?\d{1,9}(?:\.\d+)?|\.)){3}"
+_SAMPLE_LINES = {n: re.compile(rf"({_TIME})({_EYE * n})(?!\S)", re.ASCII) for n in (1, 2)}
+_MESSAGE = re.compile(rf"MSG\s+({_TIME})\s+(?:([-+]?\d{{1,10}})\s+)?(.*)")
+_COORDS = re.compile(r"(GAZE|DISPLAY)_COORDS[\s=]+" + r"[\s,]+".join([r"(-?\d+(?:\.\d+)?)"] * 4))
+_DECLARATION = re.compile(r"SAMPLES\s+GAZE\s.*RATE\s+(250|500|1000|2000)(?:\.0*)?(?!\S)")
+_OTHER_LINES = {
+    *("SFIX", "EFIX", "SSACC", "ESACC", "SBLINK", "EBLINK"),
+    *("MSG", "INPUT", "BUTTON", "VPRESCALER", "PUPIL", "EVENTS"),
+}
+
+
+class Message(NamedTuple):
+    tracker_ms: float  # less the offset that led its text, if one did
+    text: str
+
+
+@dataclass(frozen=True)
+class RecordingBlock:
+    """From START to END. The samples' `time_s` is on the tracker's clock."""
+
+    samples: Samples
+    rate_hz: float
+    eyes: tuple[str, ...]
+    screen: PixelBox | None  # None where the file does not say
+
+    @property
+    def start_s(self) -> float:
+        return float(self.samples["time_s"][0])
+
+    @property
+    def end_s(self) -> float:
+        return float(self.samples["time_s"][-1]) + 1 / self.rate_hz
+
+
+@dataclass(frozen=True)
+class Recording:
+    path: Path
+    blocks: list[RecordingBlock]
+    messages: list[Message]
+    notes: list[str]  # what the user should know of this file
+
+    @property
+    def n_samples(self) -> int:
+        return sum(len(block.samples) for block in self.blocks)
+
+
+def read_recording(path: Path) -> Recording:
+    path = Path(path)
+    try:
+        encoding = _encoding(path)
+        with path.open(encoding=encoding, errors="replace") as lines, TemporaryDirectory() as spare:
+            return _Reader(path, _syelink(), Path(spare, "samples.asc")).read(lines)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+
+
+def recording_dwell(
+    recording: Recording, aois: Mapping[str, PixelBox], blink_margin_ms: float
+) -> dict[str, Any]:
+    """Dwell over all blocks, in the file's own pixels. Time between blocks is not counted."""
+    for name, (left, top, right, bottom) in aois.items():
+        if name in NOT_AOIS:
+            raise InputError(f"'{name}' is kept for time outside the AOIs. Use another name.")
+        if not (left < right and top < bottom):
+            raise InputError(
+                f"The AOI '{name}' has no area. Give LEFT,TOP,RIGHT,BOTTOM, counted from the top "
+                "left of the screen, so that LEFT is less than RIGHT and TOP less than BOTTOM."
+            )
+    totals = dict.fromkeys([*aois, *NOT_AOIS], 0.0)
+    for block in recording.blocks:
+        whole = Phase(
+            name="block",
+            onset=block.start_s,
+            offset=block.end_s,
+            requested_ms=None,
+            aois=dict(aois),
+        )
+        screen = block.screen or _EVERYWHERE
+        (dwell,) = dwell_in(block.samples, [whole], screen, block.rate_hz, blink_margin_ms)
+        totals = {name: round(ms + dwell[name], 3) for name, ms in totals.items()}
+    return {"n_samples": recording.n_samples, "dwell_ms": totals}
+
+
+def _syelink() -> Callable[[Path], list[Any]]:
+    try:
+        from syelink import parse_gaze_samples
+    except ImportError as error:
+        raise InputError(
+            "Reading a recording needs the syelink package, which needs Python 3.11 or 3.12. "
+            "Install gazespan under one of those; running and scoring work without it."
+        ) from error
+    return parse_gaze_samples
+
+
+def _encoding(path: Path) -> str:
+    with path.open("rb") as file:
+        start = file.read(100_000)
+    if start.startswith(b"SR_RESEARCH"):
+        raise InputError(
+            f"{path} is an EDF, SR Research's closed format. Convert it with `edf2asc {path.name}` "
+            "or the EDF Converter, both in the EyeLink Developers Kit, and give the .asc file."
+        )
+    if path.stat().st_size > MAX_FILE_MB * 1e6:
+        raise InputError(
+            f"{path} is over {MAX_FILE_MB} MB, the limit for a recording. "
+            "Split it after an END line, and give each part by itself."
+        )
+    text = charset_normalizer.from_bytes(
+        start, cp_isolation=["utf_8", "utf_16", "latin_1"], threshold=1
+    ).best()
+    if text is None:
+        raise InputError(f"{path} is not text, so not an EyeLink ASC file. {_CONVERT}")
+    return text.encoding
+
+
+@dataclass
+class _OpenBlock:
+    line: int
+    rate_hz: int = 0
+    eyes: tuple[str, ...] = ()
+    screen: PixelBox | None = None
+    n_columns: int = 0
+    times: list[float] = field(default_factory=list)
+    unread: list[str] = field(default_factory=list)
+    parts: list[NDArray[np.float32]] = field(default_factory=list)
+
+
+class _Reader:
+    def __init__(self, path: Path, parse: Callable[[Path], list[Any]], spare: Path) -> None:
+        self._path, self._parse, self._spare = path, parse, spare
+        self._recording = Recording(path, [], [], [])
+        self._block: _OpenBlock | None = None
+        self._screens: dict[str, Any] = {}
+        self._calibrating = False
+        self._number = 0
+        self._last_flags = ""
+        self._left_out: Counter[str] = Counter()
+        self._first_left_out: dict[str, int] = {}
+
+    def read(self, lines: Iterable[str]) -> Recording:
+        notes = self._recording.notes
+        for self._number, line in enumerate(lines, 1):
+            words = line.lstrip("\ufeff").split()
+            if words and not line.endswith("\n"):
+                self._check_last(words)
+            if words:
+                self._take(line, words)
+        self._close(ended=False)
+        if not self._recording.blocks:
+            raise InputError(
+                f"{self._path} has no gaze samples between START and END lines. It is cut short, "
+                f"holds only events or only samples, or is not an EyeLink ASC file. {_CONVERT}"
+            )
+        for what, count in self._left_out.items():
+            notes.append(f"Left out, from line {self._first_left_out[what]}: {count} {what}.")
+        if any(block.screen is None for block in self._recording.blocks):
+            notes.append("No GAZE_COORDS or DISPLAY_COORDS message: no gaze counts as off screen.")
+        return self._recording
+
+    def _take(self, line: str, words: list[str]) -> None:
+        kind, block = words[0], self._block
+        if block and kind[0].isdigit():
+            self._sample(block, line.lstrip(), words)
+        elif kind == "MSG" and (message := _MESSAGE.match(line.strip())):
+            self._message(float(message[1]) - int(message[2] or 0), message[3])
+        elif kind == "START":
+            self._close(ended=False)
+            self._block = _OpenBlock(self._number)
+        elif block is None:
+            if _SAMPLE_LINES[1].match(line):  # a calibration's rows of numbers are indented
+                self._leave_out("line(s) like samples, outside START and END")
+        elif kind == "END":
+            self._close(ended=True)
+        elif kind == "SAMPLES":
+            self._declare(block, words)
+        elif kind == "PRESCALER":
+            if words[1:] != ["1"]:
+                raise self._error("positions are scaled, as only older EyeLinks do")
+        elif kind not in _OTHER_LINES:
+            self._leave_out("line(s) of no known kind")
+
+    def _message(self, tracker_ms: float, text: str) -> None:
+        self._recording.messages.append(Message(tracker_ms, text))
+        if coords := _COORDS.match(text):
+            left, top, right, bottom = map(float, coords.groups()[1:])
+            if left < right and top < bottom:
+                self._screens[coords[1]] = (left, top, right + 1, bottom + 1)  # the last pixels
+        elif text.startswith("!MODE"):
+            self._calibrating = "CALIBRATE" in text or "VALIDATE" in text
+
+    def _declare(self, block: _OpenBlock, words: list[str]) -> None:
+        declared = _DECLARATION.match(" ".join(words))
+        eyes = tuple(eye.lower() for eye in ("LEFT", "RIGHT") if eye in words)
+        if not declared or not eyes or block.times:
+            raise self._error(
+                "a block must declare, once, GAZE samples (not HREF or PUPIL) of the LEFT or "
+                "RIGHT eye, at a RATE of 250, 500, 1000 or 2000"
+            )
+        block.rate_hz, block.eyes = int(declared[1]), eyes
+
+    def _sample(self, block: _OpenBlock, line: str, words: list[str]) -> None:
+        if self._calibrating:
+            return self._leave_out("sample(s) from a calibration, which are not gaze")
+        if not block.eyes:
+            raise self._error("no SAMPLES line says which eyes this sample is of")
+        if not block.times:
+            block.n_columns = len(words)
+            block.screen = self._screens.get("GAZE") or self._screens.get("DISPLAY")
+        found = _SAMPLE_LINES[len(block.eyes)].match(line)
+        if not found or len(words) != block.n_columns:
+            eyes = " and ".join(block.eyes)
+            raise self._error(f"{' '.join(words)!r:.70} is not a whole sample of the {eyes} eye")
+        ms = float(found[1])
+        if block.times and ms <= block.times[-1]:
+            if block.rate_hz != 2000 or ms != block.times[-1] or ms % 1:
+                raise self._error(f"the time {found[1]} is not after that of the sample before")
+            ms += 0.5  # two samples share each whole millisecond
+        block.times.append(ms)
+        block.unread.append(f"0{found[2]} ...\n")
+        self._last_flags = words[-1]
+        if len(block.unread) == _CHUNK:
+            self._read_values(block)
+        return None
+
+    def _read_values(self, block: _OpenBlock) -> None:
+        letters = "".join(eye[0] for eye in block.eyes).upper()
+        head = f"MSG 0 !MODE RECORD CR {block.rate_hz} 0 0 {letters}\nSTART 0\n"
+        self._spare.write_text(head + "".join(block.unread), encoding="ascii")
+        values = attrgetter(
+            *(f"{eye}_{name}" for eye in block.eyes for name in ("gaze_x", "gaze_y", "pupil"))
+        )
+        rows = [values(sample) for sample in self._parse(self._spare)]
+        if len(rows) != len(block.unread):
+            raise InputError(
+                f"syelink read {len(rows)} of {len(block.unread)} samples in {self._path}. "
+                "Run `pip install syelink==2.0.0`, the tested version."
+            )
+        block.parts.append(np.array(rows, np.float32).reshape(-1, len(block.eyes), 3))
+        block.unread.clear()
+
+    def _close(self, ended: bool) -> None:
+        block, self._block = self._block, None
+        if block and not ended:
+            self._recording.notes.append(
+                f"The block that starts on line {block.line} has no END: the file may be truncated."
+            )
+        if not block or not block.times:
+            return
+        self._read_values(block)
+        samples = np.empty(len(block.times), SAMPLE)
+        samples[:] = (0, 0, math.nan, math.nan, 0, math.nan, math.nan, 0)
+        samples["tracker_ms"] = self._times(block)
+        samples["time_s"] = samples["tracker_ms"] / 1000
+        by_eye = np.concatenate(block.parts).transpose(1, 2, 0)
+        for eye, (x, y, pupil) in zip(block.eyes, by_eye, strict=True):
+            seen = (np.minimum(x, y) > -32768) & (pupil > 0)  # false for NaN too
+            for name, values in (("x", x), ("y", y), ("pupil", pupil)):
+                samples[f"{eye}_{name}"][seen] = values[seen]
+        self._recording.blocks.append(
+            RecordingBlock(samples, block.rate_hz, block.eyes, block.screen)
+        )
+
+    def _times(self, block: _OpenBlock) -> NDArray[np.float64]:
+        times = np.array(block.times)
+        if block.rate_hz == 2000 and len(times) > 1 and times[1] - times[0] == 1:
+            times[0] += 0.5  # the block began on the second of a pair
+        if len(times) > 10 and (step := float(np.median(np.diff(times)))) != 1000 / block.rate_hz:
+            raise InputError(
+                f"{self._path}: the block that starts on line {block.line} declares "
+                f"{block.rate_hz} Hz, but its samples are {step:g} ms apart. {_CONVERT}"
+            )
+        return times
+
+    def _check_last(self, words: list[str]) -> None:
+        """A last line with no line end. An editor may only have trimmed it."""
+        block = self._block
+        if block is None or words[0] == "END":
+            self._recording.notes.append("The last line has no end: the file may be truncated.")
+        elif not (
+            words[0][0].isdigit()
+            and (len(words), len(words[-1])) == (block.n_columns, len(self._last_flags))
+        ):
+            raise InputError(
+                f"{self._path} is truncated: it stops part-way through line {self._number}. Copy "
+                "or convert it again, or delete that line to use the samples before it."
+            )
+
+    def _leave_out(self, what: str) -> None:
+        self._left_out[what] += 1
+        self._first_left_out.setdefault(what, self._number)
+
+    def _error(self, problem: str) -> InputError:
+        return InputError(f"{self._path}, line {self._number}: {problem}. {_CONVERT}")
