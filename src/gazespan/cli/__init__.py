@@ -1,1 +1,47 @@
-def main() -> None: ...
+"""The command line. Commands import what they need when they run, so that --help is quick."""
+
+from __future__ import annotations
+
+import io
+import sys
+
+import typer
+
+from gazespan.cli import check, dwell, fetch, init, pilot, rename, resume, run, score
+from gazespan.core.errors import InputError
+
+app = typer.Typer(
+    help="Working-memory experiments with eye tracking, scored the moment they end.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    pilot.pilot,
+    init.init,
+    check.check,
+    run.run,
+    resume.resume,
+    score.score,
+    dwell.dwell,
+    fetch.fetch,
+    rename.rename,
+):
+    app.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a Windows pipe cannot hold every character
+    try:
+        app(arguments, prog_name="gazespan")
+    except InputError as error:
+        _refuse(str(error))
+    except OSError as error:
+        _refuse(f"{error}. Check the path, your right to write there, and the free space.")
+
+
+def _refuse(message: str) -> None:
+    print(f"gazespan: {message}", file=sys.stderr)
+    sys.exit(2)

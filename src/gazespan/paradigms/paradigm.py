@@ -47,7 +47,7 @@ class Paradigm(ABC, Generic[P]):
 
     @abstractmethod
     def score(self, trials: pd.DataFrame, session: StoredSession, options: ScoringOptions) -> Score:
-        """`trials` are the completed, non-practice rows of trials.csv: perhaps few, never none."""
+        """`trials` are the completed, non-practice rows of trials.csv: perhaps few, or none."""
 
     @property
     def n_conditions(self) -> int:

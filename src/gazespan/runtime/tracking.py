@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 
-from gazespan.core.devices import Calibration, Tracker
+from gazespan.core.devices import Calibration, Tracker, Transfer
 from gazespan.core.errors import TrackerError
 from gazespan.core.protocol import Protocol
 from gazespan.core.scene import message
@@ -86,8 +86,10 @@ class Tracking:
             self._writer.log(fields.pop("kind"), **fields)
 
 
-def fetch_files(tracker: Tracker, names: Sequence[str], writer: SessionWriter) -> None:
-    for transfer in tracker.fetch(names, writer.folder):
+def fetch_files(tracker: Tracker, names: Sequence[str], writer: SessionWriter) -> list[Transfer]:
+    transfers = tracker.fetch(names, writer.folder)
+    for transfer in transfers:
         # On a full disk, the error that ended the session is the one to tell.
         with contextlib.suppress(DiskError):
             writer.log("transfer", **asdict(transfer))
+    return transfers

@@ -28,3 +28,7 @@ def find_sessions(root: Path) -> list[Path]:
         for folder in found
         if not any(part.startswith(".") for part in folder.relative_to(root).parts)
     )
+
+
+def is_session(folder: Path) -> bool:
+    return (folder / HEADER).exists() or (folder / EVENTS).exists()

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from gazespan.core.errors import InputError
 from gazespan.core.records import FORMAT_VERSION, Attempt, Header, Plan, Record
 from gazespan.core.samples import NO_SAMPLES, SAMPLE, Samples
-from gazespan.store.layout import EVENTS, GAZE, HEADER, PLAN
+from gazespan.store.layout import EVENTS, GAZE, HEADER, PLAN, is_session
 
 Event = dict[str, Any]
 R = TypeVar("R", bound=Record)
@@ -76,7 +76,7 @@ def gaze_checksum(samples: Samples, until: float) -> int:
 def read_header(folder: Path) -> Header:
     """session.json as first written; `read_session` also applies a corrected ID."""
     path = folder / HEADER
-    if not path.exists() and not (folder / EVENTS).exists():
+    if not is_session(folder):
         raise InputError(
             f"{folder} is not a session: it has no {HEADER}. "
             "Give a folder such as data/P01/canonical/visit-1."

@@ -100,7 +100,7 @@ class SessionWriter:
         text = json.dumps(line, separators=(",", ":"), allow_nan=False) + "\n"
         with self._writing():
             _append(self.folder / EVENTS, text.encode(), sync)
-        self._lines += 1
+            self._lines += 1
 
     def begin(self, attempt: Attempt) -> None:
         """Note that a trial is about to start: if nothing follows, it was interrupted."""

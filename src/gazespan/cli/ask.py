@@ -1,0 +1,32 @@
+"""Questions for the experimenter: in the terminal, or in a dialog box where there is none."""
+
+from __future__ import annotations
+
+import sys
+
+import typer
+
+from gazespan.core.errors import InputError
+from gazespan.devices.dialog import ask_in_dialog
+
+
+def at_terminal() -> bool:
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
+def who(task: str, visit: int) -> tuple[str, int]:
+    if at_terminal():
+        participant, typed = typer.prompt("Participant"), typer.prompt("Visit", str(visit))
+    elif answers := ask_in_dialog(task, {"Participant": "", "Visit": str(visit)}):
+        participant, typed = str(answers["Participant"]), str(answers["Visit"])
+    else:
+        raise InputError("No participant was given. Pass --participant ID, or run in a terminal.")
+    if not (typed.strip().isdecimal() and 1 <= int(typed) <= 999):
+        raise InputError(f"The visit must be a whole number from 1, not '{typed}'.")
+    return participant, int(typed)
+
+
+def confirm(question: str) -> bool:
+    if at_terminal():
+        return typer.confirm(question, default=True)
+    return bool((ask_in_dialog("gazespan", {question: True}) or {}).get(question))

@@ -1,0 +1,66 @@
+"""gazespan check"""
+
+from __future__ import annotations
+
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gazespan.cli import options, terminal
+from gazespan.core.errors import InputError
+
+if TYPE_CHECKING:
+    from gazespan.core.rig import Rig
+    from gazespan.lab.tasks import Task
+    from gazespan.runtime.preflight import Check
+
+
+def check(
+    tasks: Annotated[
+        list[str] | None, typer.Argument(metavar="[TASK]...", help="By default, all four.")
+    ] = None,
+    tracker: options.TrackerName = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, data/.")] = None,
+    rig: options.RigFile = None,
+    allow_no_vsync: options.AllowNoVsync = False,
+) -> None:
+    """Test the screen, keyboard, tracker, disk and tasks."""
+    from gazespan.lab.bench import TrackerChoice, open_bench
+    from gazespan.lab.enrolment import draft
+    from gazespan.lab.tasks import BUILT_IN, find_rig, find_task, lab_folder
+    from gazespan.runtime.preflight import check_durations
+
+    found = [find_task(name) for name in tasks or BUILT_IN]
+    settings, rig_file = find_rig(rig, found[0])
+    choice = TrackerChoice.parse(tracker or settings.tracker.kind)
+    terminal.out.print(f"Rig: {rig_file}")
+    header, _ = draft(found[0], settings, "check", 1, choice.kind, 0, None)
+    with open_bench(
+        found[0], header, choice, out or lab_folder() / "data", allow_no_vsync
+    ) as bench:
+        checks = bench.checks + [check_durations(settings.screen, t.protocol) for t in found[1:]]
+    terminal.checks(checks)
+    for task in terminal.track(found, len(found), "Rehearsing"):
+        checks.append(_rehearse(task, settings))
+        terminal.checks(checks[-1:])
+    if failed := [check.name for check in checks if check.status == "failed"]:
+        raise InputError(f"The rig is not ready: see {', '.join(failed)} above.")
+    terminal.out.print("The rig is ready.")
+
+
+def _rehearse(task: Task, rig: Rig) -> Check:
+    """A whole pilot, thrown away. It also compiles the models, so no participant waits for that."""
+    from gazespan.lab.pilot import cast, run_pilot
+    from gazespan.lab.scoring import report_session
+    from gazespan.runtime.preflight import Check
+
+    name = f"{task.name} rehearsal"
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            (pilot,) = cast([task], rig, Path(scratch), 1, 0, {})
+            report_session(run_pilot(pilot), task=pilot.protocol)
+        except InputError as error:
+            return Check(name, "failed", str(error))
+    return Check(name, "ok", "a simulated participant ran it from start to report")

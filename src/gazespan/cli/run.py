@@ -1,0 +1,63 @@
+"""gazespan run"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gazespan.cli import ask, options, terminal
+from gazespan.cli.resume import resume
+from gazespan.cli.sitting import sit
+from gazespan.core.errors import InputError
+
+
+def run(
+    task: options.TaskName,
+    participant: Annotated[
+        str | None, typer.Option(metavar="ID", help="Asked for, if it is not given.")
+    ] = None,
+    visit: options.Visit = 1,
+    tracker: options.TrackerName = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="By default, data/.")] = None,
+    rig: options.RigFile = None,
+    seed: options.Seed = None,
+    allow_no_vsync: options.AllowNoVsync = False,
+) -> None:
+    """Run a person in a PsychoPy window, then score and report."""
+    from gazespan.lab.bench import TrackerChoice
+    from gazespan.lab.enrolment import enrol, resolve_id, unfinished_session
+    from gazespan.lab.tasks import find_rig, find_task, lab_folder
+    from gazespan.store.writer import create_session
+
+    found, out = find_task(task), out or lab_folder() / "data"
+    settings, rig_file = find_rig(rig, found)
+    choice = TrackerChoice.parse(tracker or settings.tracker.kind)
+    can_ask = participant is None or ask.at_terminal()
+    if participant is None:
+        participant, visit = ask.who(found.name, visit)
+    participant = resolve_id(participant, out)
+
+    if unfinished := unfinished_session(out, participant, found.name):
+        offer = f"{participant} has an unfinished session of {found.name}, {unfinished.name}."
+        if can_ask and ask.confirm(f"{offer} Resume it?"):
+            return resume(unfinished, tracker, allow_no_vsync)
+        how = f'{offer} To go on with it: gazespan resume "{unfinished}"'
+        if unfinished.name == f"visit-{visit}":
+            raise InputError(
+                f"{how}\nIt is never overwritten. To start afresh, use another --visit."
+            )
+        terminal.notes([how])
+
+    new = enrol(found, settings, out, participant, visit, choice.kind, seed)
+    terminal.out.print(f"Protocol: {found.source}\nRig: {rig_file}")
+    terminal.notes(new.notes)
+    sit(
+        found,
+        new.header,
+        new.folder,
+        choice,
+        allow_no_vsync,
+        when_ready=lambda: create_session(new.folder, new.header, new.plan),
+    )

@@ -1,0 +1,114 @@
+"""What the commands print. Results go to standard output; progress and notes to standard error."""
+
+from __future__ import annotations
+
+import contextlib
+import textwrap
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from rich import box, progress
+from rich.console import Console
+from rich.table import Table
+
+if TYPE_CHECKING:
+    from gazespan.lab.scoring import Reported
+    from gazespan.runtime.preflight import Check
+    from gazespan.runtime.progress import Progress
+
+T = TypeVar("T")
+
+# Users' text is never markup, and a path is never broken across lines.
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+_STATUS_STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
+
+
+def notes(texts: Iterable[str]) -> None:
+    for text in texts:
+        err.print(f"Note: {text}", style="yellow")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """As wide as it needs to be: a number cut short would mislead."""
+    grid = Table(*header, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for row in rows:
+        grid.add_row(*map(_cell, row))
+    Console(markup=False, highlight=False, emoji=False, width=1000).print(grid)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "-" if value is None else f"{value:.2f}" if isinstance(value, float) else str(value)
+
+
+def checks(found: Iterable[Check]) -> None:
+    for check in found:
+        out.print(f"{check.status:<8}", style=_STATUS_STYLES[check.status], end="")
+        out.print(f"{check.name}: {check.finding}")
+
+
+def summary(reported: Reported) -> None:
+    page = reported.page
+    out.print(f"\n{page.title}", style="bold")
+    if page.simulated:
+        _paragraph(f"SIMULATED. {page.simulated}", "magenta")
+    for caution in page.cautions:
+        _paragraph(caution, "yellow")
+    for stat in page.headline:
+        _paragraph(f"{stat.label}: {stat.value}" + (f" ({stat.note})" if stat.note else ""))
+    if page.review_reasons:
+        _paragraph("Verdict: REVIEW", "bold yellow")
+        for reason in page.review_reasons:
+            _paragraph(f"- {reason}", "yellow")
+    else:
+        _paragraph("Verdict: keep", "green")
+    out.print(f"  Report: {reported.report}")
+    notes(reported.notes)
+
+
+def _paragraph(text: str, style: str | None = None) -> None:
+    width = max(40, out.width - 1)
+    out.print(
+        textwrap.fill(text, width, initial_indent="  ", subsequent_indent="    "), style=style
+    )
+
+
+def track(items: Iterable[T], total: int, description: str) -> Iterable[T]:
+    """A progress bar over long work."""
+    quiet = not err.is_terminal
+    return progress.track(items, description, total, console=err, transient=True, disable=quiet)
+
+
+@contextlib.contextmanager
+def live_progress(title: str) -> Iterator[Callable[[Progress], None]]:
+    """Redrawn only when it is called, between trials: no thread writes while one runs."""
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(bar_width=14),
+        progress.TextColumn("{task.fields[status]}", markup=False),
+    )
+    live = err.is_terminal
+    with progress.Progress(
+        *columns, console=err, auto_refresh=False, transient=True, disable=not live
+    ) as bar:
+        row = bar.add_task(title, status="")
+
+        def update(state: Progress) -> None:
+            right, lost = (
+                "-" if share is None else f"{share:.0%}"
+                for share in (state.accuracy, state.track_loss)
+            )
+            status = (
+                f"{state.done}/{state.planned}  correct {right}  track loss {lost}  "
+                f"dropped frames {state.dropped_frames}"
+            )
+            if live:
+                bar.update(row, total=state.planned, completed=state.done, status=status)
+                bar.refresh()
+            else:
+                err.print(f"{title} {state.block} {status}")
+
+        yield update

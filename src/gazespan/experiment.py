@@ -1,0 +1,37 @@
+"""What an experiment script imports, and all that a task of your own needs."""
+
+import sys
+from pathlib import Path
+
+from gazespan.cli import main
+from gazespan.core.protocol import Keys, Protocol
+from gazespan.core.records import Answer, Attempt, Block, Item, Plan
+from gazespan.core.scene import Aoi, Box, Picture, Rect, Scene, Shape, Text, message
+from gazespan.core.scoring import ScoringOptions
+from gazespan.core.settings import Milliseconds, PictureFile, Settings
+from gazespan.lab.tasks import lab_folder
+from gazespan.paradigms.change_detection.paradigm import ChangeDetection
+from gazespan.paradigms.paradigm import Paradigm
+from gazespan.paradigms.score import Score
+from gazespan.paradigms.trains.paradigm import Trains
+from gazespan.report.charts import chart
+from gazespan.report.section import Section, Stat, Table
+from gazespan.runtime.session import Session
+from gazespan.runtime.stage import Stage
+from gazespan.simulate.observer import Look, Reaction, Truth
+from gazespan.store.reader import StoredSession, read_session
+
+__all__ = [
+    "Answer", "Aoi", "Attempt", "Block", "Box", "ChangeDetection", "Item", "Keys", "Look",
+    "Milliseconds", "Paradigm", "Picture", "PictureFile", "Plan", "Protocol", "Reaction", "Rect",
+    "Scene", "Score", "ScoringOptions", "Section", "Session", "Settings", "Shape", "Stage", "Stat",
+    "StoredSession", "Table", "Text", "Trains", "Truth", "chart", "launch", "message",
+    "read_session",
+]  # fmt: skip
+
+
+def launch(script: str) -> None:
+    """Run a script with the protocol of the same name. It takes the options of `gazespan run`."""
+    path = Path(script).resolve()
+    data = lab_folder(path.parent) / "data"
+    main(["run", str(path.with_suffix(".toml")), "--out", str(data), *sys.argv[1:]])

@@ -1,0 +1,124 @@
+"""Opens and checks the real devices, for a person's session or for `gazespan check`."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from gazespan.core.devices import Display, Tracker
+from gazespan.core.errors import InputError
+from gazespan.core.records import Header
+from gazespan.devices.keyboard import PtbKeyboard
+from gazespan.devices.window import Window
+from gazespan.lab.conduct import Devices, simulated_devices
+from gazespan.lab.tasks import Task
+from gazespan.runtime import preflight
+from gazespan.runtime.preflight import Check
+
+_KINDS = ("eyelink", "mock", "mouse", "none")
+
+
+@dataclass(frozen=True)
+class TrackerChoice:
+    kind: str
+    recording: Path | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> TrackerChoice:
+        kind, _, file = text.partition(":")
+        if kind.lower() == "replay" and file:
+            return cls("replay", Path(file))
+        if text.lower() not in _KINDS:
+            raise InputError(
+                f"There is no tracker '{text}'. Use {', '.join(_KINDS)} or replay:FILE."
+            )
+        return cls(text.lower())
+
+
+@dataclass(frozen=True)
+class Bench:
+    checks: list[Check]
+    devices: Devices | None  # None if a check failed
+
+    def ready(self) -> Devices:
+        if self.devices is None:
+            failures = [f"  {c.name}: {c.finding}" for c in self.checks if c.status == "failed"]
+            raise InputError(
+                "\n".join(["The rig is not ready, so nothing was started.", *failures])
+            )
+        return self.devices
+
+
+@contextlib.contextmanager
+def open_bench(
+    task: Task, header: Header, choice: TrackerChoice, out: Path, allow_no_vsync: bool
+) -> Iterator[Bench]:
+    screen = header.rig.screen
+    checks = [preflight.check_disk(out), preflight.check_durations(screen, task.protocol)]
+    with contextlib.ExitStack() as stack:
+        try:
+            window = stack.enter_context(
+                contextlib.closing(Window(screen, task.protocol.background))
+            )
+            keyboard = PtbKeyboard()
+        except InputError as error:
+            yield Bench([*checks, Check("display", "failed", str(error))], None)
+            return
+        checks += [
+            preflight.check_resolution(screen, window.size_px),
+            # A simulated session is a rehearsal, and is marked as one already.
+            preflight.check_refresh(screen, window.refresh_hz, allow_no_vsync or header.simulated),
+            preflight.check_keyboard(keyboard.backend),
+        ]
+        try:
+            display, tracker = _open_tracker(task, header, choice, window)
+        except InputError as error:
+            checks.append(Check("tracker", "failed", str(error)))
+        else:
+            checks.append(_tracker_check(tracker, header))
+            if tracker:
+                stack.callback(tracker.close)
+        if any(check.status == "failed" for check in checks):
+            yield Bench(checks, None)
+            return
+        about = {
+            "vsync": window.refresh_hz is not None,
+            "measured_hz": window.refresh_hz,
+            "checks": [asdict(check) for check in checks],
+            "recording": choice.recording and str(choice.recording.resolve()),
+        }
+        yield Bench(checks, Devices(display, keyboard, tracker, about))
+
+
+def _open_tracker(
+    task: Task, header: Header, choice: TrackerChoice, window: Window
+) -> tuple[Display, Tracker | None]:
+    rig = header.rig
+    if choice.kind == "eyelink":
+        from gazespan.devices.eyelink import EyeLinkTracker
+
+        return window, EyeLinkTracker(rig, task.protocol.gaze, window.now, window.window)
+    if choice.kind == "mouse":
+        from gazespan.devices.mouse import MouseTracker, pointer
+
+        read = pointer(window.window, rig.screen)
+        return window, MouseTracker(read, window.now, rig.tracker.rate_hz)
+    if choice.kind == "mock":
+        simulated = simulated_devices(task, header, window)
+        return simulated.display, simulated.tracker
+    if choice.recording:
+        from gazespan.devices.replay import ReplayTracker
+
+        return window, ReplayTracker(choice.recording, rig.screen, window.now)
+    return window, None
+
+
+def _tracker_check(tracker: Tracker | None, header: Header) -> Check:
+    if tracker is None:
+        return Check("tracker", "ok", "none: no gaze will be recorded")
+    found = "{kind} at {rate_hz:g} Hz".format(**tracker.describe())
+    if header.simulated:
+        return Check("tracker", "warning", f"{found}: the session will be marked SIMULATED.")
+    return Check("tracker", "ok", found)

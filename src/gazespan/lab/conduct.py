@@ -1,0 +1,110 @@
+"""Runs one segment of a stored session on whatever devices it is given."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import signal
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from gazespan.core.devices import Display, Keyboard, Tracker
+from gazespan.core.errors import InputError
+from gazespan.core.records import Header
+from gazespan.core.settings import sha256
+from gazespan.core.streams import Stream, stream
+from gazespan.lab.enrolment import versions
+from gazespan.lab.tasks import Task
+from gazespan.runtime.progress import Progress
+from gazespan.runtime.session import Session
+from gazespan.runtime.stage import Stage
+from gazespan.simulate.display import WatchedDisplay
+from gazespan.simulate.eye import Eye
+from gazespan.simulate.participant import SimulatedParticipant
+from gazespan.simulate.tracker import MockTracker
+from gazespan.store.reader import read_session
+from gazespan.store.writer import SessionWriter, locked
+
+OnTrial = Callable[[Progress], None]
+
+
+@dataclass(frozen=True)
+class Devices:
+    display: Display
+    keyboard: Keyboard
+    tracker: Tracker | None
+    about: dict[str, Any] = field(default_factory=lambda: {"vsync": True})  # for the record
+
+
+def simulated_devices(task: Task, header: Header, display: Display) -> Devices:
+    """A simulated participant before this display, with the mock tracker on their eye."""
+    truth = task.paradigm.truth_model.model_validate(header.truth or {})
+    behaviour, gaze, camera = (
+        stream(header.seed, purpose, header.visit)
+        for purpose in (Stream.BEHAVIOUR, Stream.EYE, Stream.CAMERA)
+    )
+    # Made with no condition: the observer must read the keys, or the D feature, off the screen.
+    observer = task.paradigm(task.protocol).observer(truth, behaviour)
+    eye = Eye(gaze, truth)
+    participant = SimulatedParticipant(observer, eye, display.now, task.protocol.keys.advance)
+    tracker = MockTracker(eye, header.rig.screen, header.rig.tracker, display.now, camera)
+    return Devices(WatchedDisplay(display, participant.see), participant, tracker)
+
+
+def conduct(
+    folder: Path,
+    task: Task,
+    devices: Devices,
+    on_trial: OnTrial = lambda progress: None,
+    around: Callable[[Stage], contextlib.AbstractContextManager[Any]] = contextlib.nullcontext,
+) -> None:
+    """Begin the session, or go on with it."""
+    with locked(folder):
+        stored = read_session(folder)
+        if stored.finished:
+            raise InputError(f"{folder} is finished. `gazespan score` makes its report again.")
+        paradigm = task.paradigm(task.protocol, stored.header.condition)
+        stage = Stage(
+            devices.display,
+            devices.keyboard,
+            devices.tracker,
+            stored.header.rig.screen,
+            task.protocol,
+            paradigm.asides(),
+            paradigm.request_keys(),
+        )
+        session = Session(paradigm, stage, stored, SessionWriter(folder), on_trial)
+        experiment = task.experiment
+        with around(stage):
+            try:
+                session.conduct(
+                    lambda session: experiment(session, paradigm),
+                    tracker=devices.tracker.describe() if devices.tracker else None,
+                    script_sha256=sha256(task.script),
+                    versions=versions(),
+                    **devices.about,
+                )
+            finally:
+                gc.enable()
+
+
+@contextlib.contextmanager
+def in_real_time(stage: Stage) -> Iterator[None]:
+    """Ctrl-C, or a request to terminate, stops at the next frame; a second one stops at once."""
+
+    def ask_to_stop(number: int, frame: object) -> None:
+        if stage.stop_reason:
+            raise KeyboardInterrupt
+        stage.stop_reason = signal.Signals(number).name
+
+    before = {each: signal.signal(each, ask_to_stop) for each in (signal.SIGINT, signal.SIGTERM)}
+    gc.collect()
+    gc.freeze()  # collections between trials then skip PsychoPy's own objects, and take no time
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+        for each, handler in before.items():
+            signal.signal(each, handler)

@@ -1,0 +1,171 @@
+"""Who is in the chair: their folder, their condition, and their session's header and plan."""
+
+from __future__ import annotations
+
+import contextlib
+import platform
+import secrets
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from gazespan.core.errors import InputError
+from gazespan.core.protocol import differences
+from gazespan.core.records import Header, Plan
+from gazespan.core.rig import Rig
+from gazespan.core.samples import SAMPLE
+from gazespan.core.streams import Stream, stream
+from gazespan.lab.tasks import BUILT_IN, Task
+from gazespan.store.identity import checked_id, person
+from gazespan.store.layout import HEADER, known_spelling, session_folder
+from gazespan.store.reader import read_header, read_session
+from gazespan.store.roster import find_roster
+from gazespan.store.writer import SessionWriter, locked, timestamp
+
+SIMULATED_TRACKERS = ("mock", "mouse", "replay")
+_PACKAGES = ("gazespan", "psychopy-lib", "numpy", "numba", "sr-research-pylink")
+
+
+@dataclass(frozen=True)
+class Enrolment:
+    """A session about to be created. Nothing has been written yet."""
+
+    folder: Path
+    header: Header
+    plan: Plan
+    notes: list[str] = field(default_factory=list)
+
+
+def new_seed() -> int:
+    return secrets.randbits(48)  # exact as a JSON number, in R and JavaScript too
+
+
+def resolve_id(typed: str, out: Path) -> str:
+    participant = checked_id(typed)
+    if roster := find_roster(out):
+        participant = checked_id(roster.spelling(participant))
+    return known_spelling(out, participant)
+
+
+def unfinished_session(out: Path, participant: str, task: str) -> Path | None:
+    for path in sorted((out / participant / task).glob(f"visit-*/{HEADER}"), reverse=True):
+        with contextlib.suppress(InputError):  # a damaged session cannot be resumed
+            if not read_session(path.parent).finished:
+                return path.parent
+    return None
+
+
+def enrol(
+    task: Task, rig: Rig, out: Path, participant: str, visit: int, tracker: str, seed: int | None
+) -> Enrolment:
+    """A person's session: the condition is theirs from before, or else the least used."""
+    folder = session_folder(out, participant, task.name, visit)
+    if folder.exists():
+        raise InputError(
+            f"{folder} already exists, and is never overwritten. For a later visit, pass "
+            f"--visit {visit + 1}; for someone else, check the ID."
+        )
+    earlier = _earlier_sessions(out, task, tracker in SIMULATED_TRACKERS)
+    conditions = {name: header.condition for name, header in earlier}
+    used = Counter(conditions.values())
+    choices = range(task.paradigm(task.protocol).n_conditions)
+    condition = conditions.get(person(participant), -1)
+    if condition not in choices:
+        condition = min(choices, key=lambda choice: used[choice])
+    header, plan = draft(task, rig, participant, visit, tracker, condition, seed)
+    notes = []
+    same_task = [before for _, before in earlier if before.task == task.name]
+    if same_task and (changed := differences(same_task[-1].protocol, header.protocol)):
+        notes.append(
+            f"The protocol has changed since the last {task.name} session here: "
+            f"{', '.join(changed[:8])}. A study report keeps different protocols apart."
+        )
+    if visit > 1 and not session_folder(out, participant, task.name, visit - 1).exists():
+        notes.append(f"{participant} has no visit {visit - 1} of {task.name}. Is the ID right?")
+    return Enrolment(folder, header, plan, notes)
+
+
+def draft(
+    task: Task,
+    rig: Rig,
+    participant: str,
+    visit: int,
+    tracker: str,
+    condition: int,
+    seed: int | None,
+    truth: dict[str, Any] | None = None,
+) -> tuple[Header, Plan]:
+    paradigm = task.paradigm(task.protocol, condition)
+    paradigm.check(rig.screen)
+    if paradigm.needs_gaze and tracker == "none":
+        raise InputError(
+            "This protocol has fixation control, which needs a tracker. "
+            "Use one, or set enabled = false under [fixation]."
+        )
+    assert task.experiment  # a script that does not load is found out before anything is written
+    seed = new_seed() if seed is None else seed
+    header = Header(
+        participant=participant,
+        task=task.name,
+        visit=visit,
+        created=timestamp(),
+        simulated=tracker in SIMULATED_TRACKERS,
+        truth=truth,
+        tracker=tracker,
+        seed=seed,
+        condition=condition,
+        protocol=task.protocol.model_dump(mode="json"),
+        rig=rig,
+        script=str(task.script),
+        stimulus_hashes={picture.path: picture.sha256 for picture in task.protocol.pictures()},
+        versions=versions(),
+        gaze_record=[(name, kind) for name, kind, *_ in SAMPLE.descr],
+    )
+    # With the visit in the stream, even a fixed seed gives a later visit fresh trials.
+    return header, paradigm.design(stream(seed, Stream.DESIGN, visit))
+
+
+def rename(folder: Path, typed: str, reason: str) -> Path:
+    """Log the right ID, and move the session to that participant's folder."""
+    folder = folder.resolve()
+    header = read_session(folder).header
+    out = folder.parents[2]
+    if folder != session_folder(out, folder.parents[1].name, header.task, header.visit):
+        raise InputError(f"{folder} is not in a data folder. Put it back, and try again.")
+    participant = resolve_id(typed, out)
+    target = session_folder(out, participant, header.task, header.visit)
+    if target.exists():
+        raise InputError(f"{target} already exists, and is never overwritten. Check the ID.")
+    with locked(folder):
+        writer = SessionWriter(folder)
+        writer.log("rename", participant=participant, was=header.participant, reason=reason)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    folder.rename(target)
+    with contextlib.suppress(OSError):  # not empty
+        folder.parent.rmdir()
+        folder.parents[1].rmdir()
+    return target
+
+
+@cache
+def versions() -> dict[str, str]:
+    found = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            found[package] = metadata.version(package)
+    return found
+
+
+def _earlier_sessions(out: Path, task: Task, simulated: bool) -> list[tuple[str, Header]]:
+    """Oldest first, by person. Tasks of one paradigm share a condition: keys never swap sides."""
+    kin = {task.name} | {name for name, kind in BUILT_IN.items() if kind is task.paradigm}
+    found = []
+    for path in (path for name in kin for path in out.glob(f"*/{name}/visit-*/{HEADER}")):
+        with contextlib.suppress(InputError):  # one damaged session must not stop the lab
+            header = read_header(path.parent)
+            if header.simulated == simulated:
+                found.append((person(path.parents[2].name), header))
+    return sorted(found, key=lambda pair: pair[1].created)

@@ -1,0 +1,147 @@
+"""Pilots: the real scripts, run by simulated participants."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from gazespan.core.errors import InputError
+from gazespan.core.rig import Rig
+from gazespan.core.settings import validate
+from gazespan.core.streams import Stream, stream
+from gazespan.lab.conduct import OnTrial, conduct, in_real_time, simulated_devices
+from gazespan.lab.enrolment import Enrolment, draft
+from gazespan.lab.tasks import Task, find_task
+from gazespan.runtime.stage import Stage
+from gazespan.simulate.display import VirtualDisplay
+from gazespan.store.layout import session_folder
+from gazespan.store.reader import read_header
+from gazespan.store.writer import create_session
+
+_WATCH_HEIGHT_PX = 720  # fits a laptop
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """One simulated session, in a form that can be sent to another process."""
+
+    protocol: str
+    rig: Rig
+    out: Path
+    participant: str
+    visit: int
+    turn: int  # among the participants, for counterbalancing
+    seed: int
+    truth: dict[str, Any]
+
+
+def cast(
+    tasks: Sequence[Task],
+    rig: Rig,
+    out: Path,
+    participants: int,
+    seed: int,
+    given: Mapping[str, str],
+    visit: int = 1,
+) -> list[Pilot]:
+    """One participant has typical values, and several vary; `given` values hold for all."""
+    known = list(dict.fromkeys(n for task in tasks for n in task.paradigm.truth_model.model_fields))
+    if unknown := [name for name in given if name not in known]:
+        raise InputError(f"--set knows no '{unknown[0]}' for these tasks. Use: {', '.join(known)}.")
+    for task in tasks:
+        task.paradigm(task.protocol).check(rig.screen)
+    pilots = []
+    for turn, participant in zip(range(participants), _free_ids(out, tasks, visit), strict=False):
+        for task in tasks:
+            truth = true_values(task, turn if participants > 1 else None, seed, given)
+            rng = stream(seed, Stream.SESSIONS, turn, zlib.crc32(task.name.encode()))
+            own_seed = int(rng.integers(2**48))
+            pilots.append(
+                Pilot(str(task.source), rig, out, participant, visit, turn, own_seed, truth)
+            )
+    return pilots
+
+
+def true_values(
+    task: Task, turn: int | None, seed: int, given: Mapping[str, str]
+) -> dict[str, Any]:
+    """For this member of the population, or with None for a typical participant."""
+    model, drawn = task.paradigm.truth_model, {}
+    if turn is not None:
+        drawn = task.paradigm(task.protocol).population(turn, stream(seed, Stream.POPULATION, turn))
+    values = drawn | {name: value for name, value in given.items() if name in model.model_fields}
+    return validate(model, values, "--set").model_dump(mode="json")
+
+
+def run_pilot(pilot: Pilot, on_trial: OnTrial = lambda progress: None) -> Path:
+    """On a virtual clock, with no screen."""
+    task = find_task(pilot.protocol)
+    enrolment = _enrolment(pilot, task, pilot.rig)
+    create_session(enrolment.folder, enrolment.header, enrolment.plan)
+    run_virtually(enrolment.folder, task, on_trial)
+    return enrolment.folder
+
+
+def run_virtually(folder: Path, task: Task, on_trial: OnTrial = lambda progress: None) -> None:
+    header = read_header(folder)
+    display = VirtualDisplay(header.rig.screen.refresh_hz)
+    conduct(folder, task, simulated_devices(task, header, display), on_trial)
+
+
+def watch_pilot(pilot: Pilot, on_trial: OnTrial) -> Path:
+    """In a real window and real time, with gaze and dwell drawn on top. Escape stops it."""
+    from gazespan.devices.keyboard import PtbKeyboard
+    from gazespan.devices.overlay import gaze_overlay
+    from gazespan.devices.window import Window
+
+    task, screen = find_task(pilot.protocol), pilot.rig.screen
+    scale = min(1.0, _WATCH_HEIGHT_PX / screen.height_px)
+    size = {
+        "width_px": round(screen.width_px * scale),
+        "height_px": round(screen.height_px * scale),
+    }
+    screen = screen.model_copy(update={**size, "fullscreen": False, "number": 0})
+    with contextlib.closing(Window(screen, task.protocol.background)) as window:
+        screen = screen.model_copy(update={"refresh_hz": window.refresh_hz or screen.refresh_hz})
+        enrolment = _enrolment(pilot, task, pilot.rig.model_copy(update={"screen": screen}))
+        devices = simulated_devices(task, enrolment.header, window)
+        keyboard = PtbKeyboard()
+
+        @contextlib.contextmanager
+        def overlaid(stage: Stage) -> Iterator[None]:
+            draw = gaze_overlay(window.window, screen, lambda: stage.take and stage.take.dwell)
+
+            def each_frame() -> None:
+                draw()
+                if any(press.name == "escape" for press in keyboard.poll()):
+                    stage.stop_reason = "escape"
+
+            window.overlay = each_frame
+            with in_real_time(stage):
+                yield
+
+        create_session(enrolment.folder, enrolment.header, enrolment.plan)
+        devices = replace(devices, about={"vsync": window.refresh_hz is not None})
+        conduct(enrolment.folder, task, devices, on_trial, overlaid)
+    return enrolment.folder
+
+
+def _enrolment(pilot: Pilot, task: Task, rig: Rig) -> Enrolment:
+    condition = pilot.turn % task.paradigm(task.protocol).n_conditions
+    header, plan = draft(
+        task, rig, pilot.participant, pilot.visit, "mock", condition, pilot.seed, pilot.truth
+    )
+    folder = session_folder(pilot.out, pilot.participant, task.name, pilot.visit)
+    return Enrolment(folder, header, plan)
+
+
+def _free_ids(out: Path, tasks: Sequence[Task], visit: int) -> Iterator[str]:
+    for number in itertools.count(1):
+        name = f"sim-{number:03}"
+        if not any(session_folder(out, name, task.name, visit).exists() for task in tasks):
+            yield name

@@ -1,0 +1,110 @@
+"""How well a session went, and whether to keep it or review it."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from gazespan.core.protocol import Review
+from gazespan.core.records import Attempt
+from gazespan.gaze.dwell import LOST
+from gazespan.store.reader import Event, StoredSession
+
+_ENOUGH_ANSWERS = 10  # to call responding constant
+
+
+@dataclass(frozen=True)
+class Quality:
+    """Shares are of the completed, non-practice trials; None where nothing can be said."""
+
+    accuracy: float | None
+    anticipations: float | None
+    same_response: float | None
+    track_loss: float | None
+    trials_without_gaze: int
+    calibration_error_deg: float | None  # the worst mean error that trials were run under
+    trials_with_dropped_frames: float | None
+    vsync: bool
+
+
+def track_loss(attempts: Sequence[Attempt]) -> float | None:
+    """The share of time lost, in the phases that have AOIs."""
+    phases = [p for attempt in attempts for p in attempt.phases if p.dwell_ms and p.aois]
+    total = sum(phase.measured_ms for phase in phases)
+    return sum(p.dwell_ms[LOST] for p in phases if p.dwell_ms) / total if total else None
+
+
+def calibrations_used(session: StoredSession) -> list[Event]:
+    """Leaves out a calibration that was done again straight away."""
+    events = session.logged("calibration")
+    lines = {event["line"] for event in events}
+    return [event for event in events if event["line"] + 1 not in lines]
+
+
+def measure(session: StoredSession, review: Review) -> Quality:
+    def share(flags: list[bool]) -> float | None:
+        return fmean(flags) if flags else None
+
+    trials = session.scored
+    answers = [attempt.answer for attempt in trials if attempt.answer]
+    by_question: dict[frozenset[str], Counter[str]] = defaultdict(Counter)
+    for answer in answers:
+        by_question[frozenset(answer.options)][answer.response] += 1
+    tallies = [tally for tally in by_question.values() if tally.total() >= _ENOUGH_ANSWERS]
+    errors = [event["mean_error_deg"] for event in calibrations_used(session)]
+    return Quality(
+        accuracy=share([answer.correct for answer in answers if answer.correct is not None]),
+        anticipations=share([answer.rt_s * 1000 < review.anticipation_ms for answer in answers]),
+        same_response=max((max(t.values()) / t.total() for t in tallies), default=None),
+        track_loss=track_loss(trials),
+        trials_without_gaze=sum(not attempt.has_gaze for attempt in trials),
+        calibration_error_deg=max((error for error in errors if error is not None), default=None),
+        trials_with_dropped_frames=share([attempt.dropped_frames > 0 for attempt in trials]),
+        vsync=all(segment["vsync"] for segment in session.logged("segment")),
+    )
+
+
+def review_reasons(session: StoredSession, quality: Quality, review: Review) -> Iterator[str]:
+    done, planned = len(session.scored), session.plan.n_trials
+    if done < planned:
+        yield f"Only {done} of the {planned} planned trials were completed."
+    if quality.accuracy is not None and quality.accuracy < review.min_accuracy:
+        yield f"Accuracy was {quality.accuracy:.0%}, under {review.min_accuracy:.0%}."
+    upper_limits = (
+        (
+            quality.anticipations,
+            review.max_anticipations,
+            f"of answers came within {review.anticipation_ms:g} ms, too soon to be informed",
+        ),
+        (quality.same_response, review.max_same_response, "of answers were the same one"),
+        (quality.track_loss, review.max_track_loss, "of gaze was lost"),
+        (
+            quality.trials_with_dropped_frames,
+            review.max_trials_with_dropped_frames,
+            "of trials had dropped frames",
+        ),
+    )
+    for share, limit, what in upper_limits:
+        if share is not None and share > limit:
+            yield f"{share:.0%} {what} (the limit is {limit:.0%})."
+    if session.logged("practice_failed"):
+        yield "Practice never met its criterion."
+    if not quality.vsync and not session.header.simulated:
+        yield "The display had no vsync."
+    if session.header.tracker != "none":
+        yield from _tracker_reasons(session, quality, review)
+
+
+def _tracker_reasons(session: StoredSession, quality: Quality, review: Review) -> Iterator[str]:
+    if quality.trials_without_gaze:
+        yield f"Gaze is absent from {quality.trials_without_gaze} of {len(session.scored)} trials."
+    error, limit = quality.calibration_error_deg, review.max_calibration_error_deg
+    if error is not None and error > limit:
+        yield f"Calibration error was {error:.2f}° (the limit is {limit:g}°)."
+    errors = [event["mean_error_deg"] for event in calibrations_used(session)]
+    if session.header.tracker == "eyelink" and (not errors or None in errors):
+        yield "The tracker reported no validation, so the accuracy of gaze is unknown."
+    if session.unfetched:
+        yield f"{', '.join(session.unfetched)} is still on the tracker: run gazespan fetch."

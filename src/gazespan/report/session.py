@@ -1,0 +1,172 @@
+"""The parts of a session's report that every task shares: gaze, timing and the record."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from statistics import fmean
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gazespan.core.protocol import fingerprint
+from gazespan.core.records import Header
+from gazespan.gaze.dwell import ELSEWHERE, LOST, OFF_SCREEN
+from gazespan.report.charts import BLUE, GREEN, GREY, INK, ORANGE, RED, SKY, chart
+from gazespan.report.quality import Quality, track_loss
+from gazespan.report.section import Block, Caution, Chart, Section, Table
+from gazespan.store.reader import Event, StoredSession
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_KINDS_OF_AOI = 3  # any more, and they are shown as one
+_EYE_HABITS = ("blinks_per_min", "dropouts_per_min", "dropout_s")
+_FATES = {ELSEWHERE: GREY, OFF_SCREEN: ORANGE, LOST: RED}
+
+
+def what_is_simulated(header: Header) -> str:
+    if header.truth is not None:
+        truth = [
+            f"{name} = {value:.3g}" if isinstance(value, float) else f"{name} = {value}"
+            for name, value in header.truth.items()
+            if value is not None and name not in _EYE_HABITS
+        ]
+        more = ", …" if truth[3:] else "."
+        return "No person took part." + (f" Truly, {', '.join(truth[:3])}{more}" if truth else "")
+    if header.simulated:
+        return f"The gaze is nobody's: it came from the {header.tracker} tracker."
+    return ""
+
+
+def cautions(session: StoredSession, quality: Quality) -> Iterator[str]:
+    if not session.finished:
+        yield (
+            f"UNFINISHED: {len(session.scored)} of {session.plan.n_trials} trials, scored as they "
+            "are. `gazespan resume` goes on with this session."
+        )
+    if not quality.vsync:
+        yield "The display had no vsync. Durations were timed by the clock, and may be a frame out."
+
+
+def gaze_section(session: StoredSession, quality: Quality) -> Section:
+    if quality.track_loss is None:
+        return Section("Gaze", ["No gaze was recorded in the scored trials."])
+    error = quality.calibration_error_deg
+    blocks: list[Block] = [
+        f"Gaze was lost for {quality.track_loss:.1%} of the time, blinks and their margins "
+        "included. "
+        + ("There was no validation." if error is None else f"Calibration error: {error:.2f}°.")
+    ]
+    if quality.trials_without_gaze:
+        blocks.append(Caution(f"{quality.trials_without_gaze} trials have no gaze at all."))
+    return Section("Gaze quality and dwell", [*blocks, _dwell_chart(session), _loss_chart(session)])
+
+
+def _dwell_chart(session: StoredSession) -> Chart:
+    totals: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
+    for phase in (phase for attempt in session.scored for phase in attempt.phases if phase.aois):
+        for aoi, ms in (phase.dwell_ms or {}).items():
+            totals[phase.name][re.sub(r"_\d+$", "s", aoi)] += ms
+    kinds = list(dict.fromkeys(k for by in totals.values() for k in by if k not in _FATES))
+    series = {kind: [kind] for kind in kinds}
+    if len(kinds) > _MOST_KINDS_OF_AOI:
+        series = {"AOIs": kinds}
+    colours = dict(zip(series, (BLUE, SKY, GREEN), strict=False)) | _FATES
+    series |= {fate: [fate] for fate in _FATES}
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        left = np.zeros(len(totals))
+        for label, names in series.items():
+            shares = [100 * sum(by[n] for n in names) / sum(by.values()) for by in totals.values()]
+            name = label.replace("_", " ")
+            axes.barh(list(totals), shares, 0.6, left=left, color=colours[label], label=name)
+            left += shares
+        axes.set(xlim=(0, 100), xlabel="% of the phase")
+        axes.invert_yaxis()
+        axes.legend(ncols=3, loc="lower left", bbox_to_anchor=(-0.03, 1), handlelength=1)
+
+    return chart(draw, "Where gaze went in each phase.", (4.6, 2.7), (0.8, 0.5, 0.2, 0.55))
+
+
+def _loss_chart(session: StoredSession) -> Chart:
+    losses = [track_loss([attempt]) for attempt in session.scored]
+    percent = [100 if loss is None else 100 * loss for loss in losses]
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        axes.stairs(percent, np.arange(len(percent) + 1) + 0.5, fill=True, color=RED, lw=0)
+        axes.set(xlabel="Scored trial", ylabel="% lost", ylim=(0, 100), yticks=(0, 50, 100))
+
+    caption = "Track loss through the session. A rise suggests fatigue, or a head that has moved."
+    return chart(draw, caption, (4.6, 2.7))
+
+
+def timing_section(session: StoredSession) -> Section:
+    trials, screen = session.scored, session.header.rig.screen
+    if not trials:
+        return Section("Timing", ["No trial was completed."])
+    measured: dict[tuple[str, float], list[float]] = defaultdict(list)
+    for phase in (phase for attempt in trials for phase in attempt.phases):
+        if phase.requested_ms:
+            measured[phase.name, phase.requested_ms].append(phase.measured_ms)
+    rows = [
+        [name, f"{asked:g}", *(f"{summary(ms):.1f}" for summary in (fmean, min, max))]
+        for (name, asked), ms in measured.items()
+    ]
+    intervals = 1000 * np.concatenate([np.diff(attempt.flips) for attempt in trials])
+    affected = sum(attempt.dropped_frames > 0 for attempt in trials)
+    dropped = sum(attempt.dropped_frames for attempt in trials)
+
+    def draw(figure: Figure) -> None:
+        axes = figure.subplots()
+        edges = (np.arange(0, 82) - 0.5) * screen.frame_ms / 20
+        counts, _ = np.histogram(np.minimum(intervals, 4 * screen.frame_ms), edges)
+        axes.stairs(np.log10(counts + 1), edges, fill=True, color=BLUE)
+        axes.axvline(1.5 * screen.frame_ms, color=INK, lw=0.8, ls=":")
+        axes.set_yticks(np.log10([1, 11, 1001, 100_001]), ["0", "10", "1,000", "100,000"])
+        axes.set(xlabel="Time between flips (ms)", ylabel="Flips")
+
+    caption = "Flips to the right of the dotted line were late. The scale is logarithmic."
+    return Section(
+        "Timing",
+        [
+            f"{dropped} frames were dropped at {screen.refresh_hz:g} Hz, in {affected} of "
+            f"{len(trials)} trials. Flip times come from software; no photodiode checked them.",
+            Table(["Phase", "Requested (ms)", "Mean", "Shortest", "Longest"], rows),
+            chart(draw, caption, (4.6, 2.2), (0.9, 0.5, 0.15, 0.1)),
+        ],
+    )
+
+
+def record_section(session: StoredSession) -> Section:
+    header, screen = session.header, session.header.rig.screen
+    statuses = Counter(attempt.status for attempt in session.attempts if not attempt.practice)
+    facts = [
+        ["Attempts", ", ".join(f"{n} {status}" for status, n in statuses.items()) or "none"],
+        ["Counterbalancing", f"condition {header.condition + 1}"],
+        ["Protocol", fingerprint(header.protocol)],
+        ["Seed", str(header.seed)],
+        [
+            "Screen",
+            f"{screen.width_px} × {screen.height_px} px, {screen.width_cm:g} cm wide, at "
+            f"{screen.distance_cm:g} cm",
+        ],
+        ["Tracker", header.tracker],
+        ["Software", ", ".join(f"{name} {version}" for name, version in header.versions.items())],
+    ]
+    log = [[event["at"][:19].replace("T", " "), *_describe(event)] for event in session.events]
+    tables = [Table(["Item", "Value"], facts), Table(["When", "Event", "Details"], log)]
+    return Section("The session's record", tables, folded=True)
+
+
+def _describe(event: Event) -> tuple[str, str]:
+    unsaid = ("line", "event", "at", "gaze_first")
+    details = [
+        f"{name.replace('_', ' ')}: {value}"
+        for name, value in event.items()
+        if name not in unsaid and value not in (None, "") and not isinstance(value, list | dict)
+    ]
+    return event["event"].replace("_", " "), "; ".join(details)

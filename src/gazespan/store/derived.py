@@ -1,0 +1,105 @@
+"""The tables in a session's derived/ folder, all of which can be rebuilt from its raw files."""
+
+from __future__ import annotations
+
+import uuid
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gazespan.core.records import Attempt
+from gazespan.store.reader import StoredSession
+from gazespan.store.tables import spreadsheet_safe
+
+
+def trials_table(
+    session: StoredSession, measures: Callable[[Attempt], dict[str, Any]]
+) -> pd.DataFrame:
+    def row(attempt: Attempt) -> dict[str, Any]:
+        completed_with_gaze = attempt.status == "completed" and attempt.has_gaze
+        return {
+            "trial": attempt.trial,
+            **attempt.variables(),
+            "original_response": attempt.original_response,
+            "reason": attempt.reason,
+            "slot": attempt.slot + 1,
+            "segment": attempt.segment,
+            "dropped_frames": attempt.dropped_frames,
+            "gaze": "recorded" if attempt.has_gaze else "absent",
+            **(measures(attempt) if completed_with_gaze else {}),
+        }
+
+    # A session stopped before its first trial still has the task's columns.
+    first = session.plan.blocks[0]
+    unrun = Attempt(
+        trial=0, segment=0, block="", slot=0, practice=False, item=first.items[0], status="aborted"
+    )
+    rows = [row(attempt) for attempt in session.attempts]
+    return _labelled(session, pd.DataFrame(rows, columns=None if rows else list(row(unrun))))
+
+
+def dwell_table(session: StoredSession) -> pd.DataFrame:
+    """A phase that comes twice in a trial, as around an attention-getter, is summed."""
+    rows = []
+    for attempt in session.attempts:
+        totals: dict[tuple[str, str], float] = defaultdict(float)
+        for phase in attempt.phases:
+            for aoi, ms in (phase.dwell_ms or {}).items():
+                totals[phase.name, aoi] += ms
+        rows += [(attempt.trial, *key, round(ms, 3)) for key, ms in totals.items()]
+    return _labelled(session, pd.DataFrame(rows, columns=["trial", "phase", "aoi", "dwell_ms"]))
+
+
+def timing_table(session: StoredSession) -> pd.DataFrame:
+    rows = []
+    for attempt in session.attempts:
+        requested: dict[str, float] = defaultdict(float)
+        measured: dict[str, float] = defaultdict(float)
+        for phase in attempt.phases:
+            requested[phase.name] += phase.requested_ms or 0
+            measured[phase.name] += phase.measured_ms
+        rows += [
+            (attempt.trial, n, requested[n] or None, round(ms, 3)) for n, ms in measured.items()
+        ]
+    columns = ["trial", "phase", "requested_ms", "measured_ms"]
+    return _labelled(session, pd.DataFrame(rows, columns=columns))
+
+
+def _labelled(session: StoredSession, table: pd.DataFrame) -> pd.DataFrame:
+    """Says on every row whose it is, so that tables can be stacked without being mixed up."""
+    header = session.header
+    return table.assign(
+        participant=header.participant,
+        task=header.task,
+        visit=header.visit,
+        simulated=header.simulated,
+    )
+
+
+def to_csv(table: pd.DataFrame, header: bool = True) -> str:
+    safe = spreadsheet_safe(table)
+    for column in safe.columns:
+        if pd.api.types.infer_dtype(safe[column]) == "boolean":
+            safe[column] = safe[column].map({True: "true", False: "false"})
+    return str(safe.to_csv(index=False, header=header, lineterminator="\n"))
+
+
+def replace_file(path: Path, text: str) -> Path:
+    """Write whole or not at all, and return where.
+
+    Windows will not replace a file that a spreadsheet holds open; it then goes beside it.
+    """
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{uuid.uuid4().hex[:8]}.tmp")
+    try:
+        draft.write_bytes(text.encode())
+        try:
+            return draft.replace(path)
+        except PermissionError:
+            return draft.replace(path.with_stem(f"{path.stem}-{datetime.now():%Y%m%d-%H%M%S}"))
+    finally:
+        draft.unlink(missing_ok=True)
