@@ -1,6 +1,6 @@
 """Multiple-change detection: the whole array comes back, with any number of items changed.
 
-Run this file, or `gazespan run multiple-change`. Its numbers and wording are in multiple_change.toml.
+Run this file, or `gazespan run multiple-change`. Numbers and wording are in multiple_change.toml.
 """
 
 from gazespan.experiment import ChangeDetection, Session, launch

@@ -93,8 +93,10 @@ class Protocol(Settings):
 def _pictures(value: object) -> Iterator[PictureFile]:
     if isinstance(value, PictureFile):
         yield value
-    elif isinstance(value, Settings | dict):
-        for each in dict(value).values():
+    elif isinstance(value, Settings):
+        yield from _pictures(vars(value))
+    elif isinstance(value, dict):
+        for each in value.values():
             yield from _pictures(each)
     elif isinstance(value, list | tuple):
         for each in value:

@@ -58,7 +58,7 @@ class Screen(Settings):
 
 class TrackerSettings(Settings):
     kind: Literal["eyelink", "mock", "mouse", "none"] = "eyelink"
-    address: IPvAnyAddress = Field(default="100.1.1.1", validate_default=True)  # type: ignore[assignment]
+    address: IPvAnyAddress = Field(default="100.1.1.1", validate_default=True)
     rate_hz: Literal[250, 500, 1000, 2000] = 500
     eye: Literal["left", "right", "both"] = "right"
     mount: Literal["head-fixed", "remote"] = "head-fixed"

@@ -76,7 +76,7 @@ def conduct(
             paradigm.request_keys(),
         )
         session = Session(paradigm, stage, stored, SessionWriter(folder), on_trial)
-        experiment = task.experiment
+        experiment = task.load_experiment()
         with around(stage):
             try:
                 session.conduct(

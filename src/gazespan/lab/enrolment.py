@@ -105,7 +105,7 @@ def draft(
             "This protocol has fixation control, which needs a tracker. "
             "Use one, or set enabled = false under [fixation]."
         )
-    assert task.experiment  # a script that does not load is found out before anything is written
+    task.load_experiment()  # a script that does not load is found out before anything is written
     seed = new_seed() if seed is None else seed
     header = Header(
         participant=participant,

@@ -114,7 +114,9 @@ def watch_pilot(pilot: Pilot, on_trial: OnTrial) -> Path:
 
         @contextlib.contextmanager
         def overlaid(stage: Stage) -> Iterator[None]:
-            draw = gaze_overlay(window.window, screen, lambda: stage.take and stage.take.dwell)
+            draw = gaze_overlay(
+                window.window, screen, lambda: stage.take.dwell if stage.take else None
+            )
 
             def each_frame() -> None:
                 draw()

@@ -41,12 +41,11 @@ class Task:
     def name(self) -> str:
         return self.protocol.task
 
-    @property
-    def experiment(self) -> Callable[[Session, Any], None]:
+    def load_experiment(self) -> Callable[[Session, Any], None]:
         function = getattr(_module(self.script), "experiment", None)
         if not callable(function):
             raise InputError(f"{self.script} has no function `experiment(session, task)`. Add it.")
-        return function  # type: ignore[no-any-return]
+        return function
 
 
 def lab_folder(start: Path | None = None) -> Path:

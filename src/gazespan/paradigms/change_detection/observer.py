@@ -102,7 +102,10 @@ class CapacityObserver:
             chance = self._uninformed
         says_change = self._rng.random() < chance
         places = list(tested)
-        glances = [Look(*places[i], 0.25) for i in self._gaze_rng.permutation(len(places))[:3]]
+        glances = [
+            Look(places[i][0], places[i][1], 0.25)
+            for i in self._gaze_rng.permutation(len(places))[:3]
+        ]
         return Reaction(
             [Look(0, 0, 0.2), *glances, _CENTRE],
             key=self._keys[0 if says_change else 1] if self._keys else None,
