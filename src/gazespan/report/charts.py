@@ -50,13 +50,13 @@ def chart(
     layout doubles the time that a participant waits for the report.
     """
     import matplotlib
-    from matplotlib.figure import Figure, SubplotParams
+    from matplotlib.figure import Figure
 
     (width, height), (left, bottom, right, top) = size, margins
-    frame = SubplotParams(left / width, bottom / height, 1 - right / width, 1 - top / height)
     svg = io.BytesIO()
     with matplotlib.rc_context(_STYLE):  # type: ignore[arg-type]
-        figure = Figure(figsize=size, subplotpars=frame)
+        figure = Figure(figsize=size)
+        figure.subplots_adjust(left / width, bottom / height, 1 - right / width, 1 - top / height)
         draw(figure)
         figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
     return Chart(

@@ -34,7 +34,9 @@ def what_is_simulated(header: Header) -> str:
             if value is not None and name not in _EYE_HABITS
         ]
         more = ", …" if truth[3:] else "."
-        return "No person took part." + (f" Truly, {', '.join(truth[:3])}{more}" if truth else "")
+        return "No person took part." + (
+            f" True values: {', '.join(truth[:3])}{more}" if truth else ""
+        )
     if header.simulated:
         return f"The gaze is nobody's: it came from the {header.tracker} tracker."
     return ""
