@@ -174,7 +174,8 @@ class _Reader:
     def read(self, lines: Iterable[str]) -> Recording:
         notes = self._recording.notes
         for self._number, line in enumerate(lines, 1):
-            words = line.lstrip("\ufeff").split()
+            line = line.removeprefix("\ufeff")
+            words = line.split()
             if words and not line.endswith("\n"):
                 self._check_last(words)
             if words:

@@ -56,11 +56,11 @@ class Stream:
         self._newest_s = time_s[-1]
         return samples
 
-    def _read(self, eye: Any) -> tuple[float, float, float]:
-        if eye is None:
+    def _read(self, data: Any) -> tuple[float, float, float]:
+        if data is None:
             return _NO_EYE
-        x, y = eye.getGaze()
-        pupil = eye.getPupilSize()
+        x, y = data.getGaze()
+        pupil = data.getPupilSize()
         if pupil <= 0 or x == self._missing or y == self._missing:
             return _NO_EYE
         return x, y, pupil

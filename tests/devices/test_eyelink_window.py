@@ -1,0 +1,78 @@
+"""Calibration in a real PsychoPy window, in a process of its own."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+SCRIPT = """
+import json, sys
+import numpy as np
+from pylink._host import current
+from tracker_bench import SCREEN
+from gazespan.core.errors import TrackerError
+from gazespan.core.protocol import GazeSettings
+from gazespan.core.rig import Rig
+from gazespan.devices.eyelink import EyeLinkTracker
+from gazespan.devices.window import Window
+
+rig = Rig(screen={**SCREEN, "fullscreen": False})
+display = Window(rig.screen, (200, 100, 37))
+window, host, seen = display.window, current(), {}
+window.units = "norm"
+flip = window.flip
+
+def picture():
+    return np.asarray(window._getFrame(buffer="back").convert("RGB")).astype(int)
+
+def watch(*args, **kwargs):
+    if host.graphics and "target" not in seen:
+        frame = picture()
+        rows, columns = np.nonzero(np.abs(frame - (0, 0, 255)).max(axis=2) < 40)
+        if len(rows):
+            seen["target"] = [columns.mean(), rows.mean(), int(np.ptp(columns)) + 1]
+            seen["behind"] = frame[5, 5].tolist()
+    if host.graphics and "calibrated" in seen:
+        host.lose_link()
+    return flip(*args, **kwargs)
+
+def state():
+    flip()
+    colours = np.unique(picture()[::16, ::16].reshape(-1, 3), axis=0).tolist()
+    return [window.colorSpace, window.units, colours, len(window._toDraw), host.graphics is None]
+
+window.flip = watch
+gaze = GazeSettings(calibration_points=3, calibration_picture=sys.argv[1])
+tracker = EyeLinkTracker(rig, gaze, display.now, window)
+tracker.calibrate()
+seen["calibrated"] = state()
+try:
+    tracker.check_drift()
+except TrackerError:
+    seen["lost"] = state()
+print(json.dumps(seen))
+"""
+
+
+@pytest.mark.skipif(not shutil.which("xvfb-run"), reason="needs xvfb-run for a real window")
+def test_a_picture_target_is_drawn_and_the_window_is_left_as_it_was(tmp_path):
+    Image.new("RGB", (600, 600), "blue").save(tmp_path / "target.png")
+    fakes = Path(__file__).parents[1] / "fakes"
+    screen = ["xvfb-run", "-a", "-s", "-screen 0 1280x1024x24"]
+    run = subprocess.run(
+        [*screen, sys.executable, "-c", SCRIPT, tmp_path / "target.png"],
+        env={**os.environ, "HOME": str(tmp_path), "PYTHONPATH": str(fakes)},
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 0, run.stderr
+    seen = json.loads(run.stdout.splitlines()[-1])
+    # Two degrees at 60 cm are 2.09 cm, which is 60 pixels on this screen.
+    assert seen["target"] == pytest.approx([512, 384, 60], abs=1.5)
+    assert seen["behind"] == [200, 100, 37]
+    assert seen["calibrated"] == seen["lost"] == ["rgb255", "norm", [[200, 100, 37]], 0, True]
