@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import hashlib
+import inspect
 import json
+import zlib
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +17,7 @@ import pydantic_core
 
 from gazespan.core.errors import InputError
 from gazespan.core.protocol import fingerprint
+from gazespan.core.records import Header
 from gazespan.core.scoring import ScoringOptions
 from gazespan.lab.tasks import paradigm_of
 from gazespan.paradigms.score import Score
@@ -19,10 +25,12 @@ from gazespan.report import session as shared
 from gazespan.report.page import Page
 from gazespan.report.quality import Quality, measure, review_reasons
 from gazespan.store import derived
-from gazespan.store.layout import DERIVED
-from gazespan.store.reader import StoredSession, read_session
+from gazespan.store.layout import DERIVED, EVENTS, GAZE, HEADER, PLAN
+from gazespan.store.reader import StoredSession, read_header, read_session
 
 _DEFAULTS = ScoringOptions()
+_SCORER = ("core", "gaze", "lab", "models", "paradigms", "report", "store")
+_STAMPED = ("trials.csv", "dwell.csv")
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,7 @@ class Scored:
     quality: Quality
     page: Page  # all but its sections
     result: dict[str, Any]  # its entry in scores.json
+    inputs: bytes  # a digest of all that the result depends on
 
 
 @dataclass(frozen=True)
@@ -43,10 +52,13 @@ class Reported:
     notes: list[str]
 
 
-def to_json(results: list[dict[str, Any]]) -> str:
+def to_json(results: list[dict[str, Any]], **more: str) -> str:
     """numpy's numbers become plain ones, and NaN becomes null."""
     return pydantic_core.to_json(
-        {"results": results}, indent=1, inf_nan_mode="null", fallback=lambda value: value.tolist()
+        {"results": results, **more},
+        indent=1,
+        inf_nan_mode="null",
+        fallback=lambda value: value.tolist(),
     ).decode()
 
 
@@ -54,6 +66,8 @@ def score_session(
     folder: Path, options: ScoringOptions = _DEFAULTS, task: str | None = None
 ) -> Scored:
     """Writes nothing. `task` is the protocol of a task that is not built in."""
+    # Taken first: files that grow while they are scored must not pass for scored.
+    inputs = _inputs(folder, read_header(folder), options, task)
     session = read_session(folder)
     header = session.header
     paradigm = paradigm_of(header, task)
@@ -85,9 +99,8 @@ def score_session(
         "quality": asdict(quality),
         "options": asdict(options),
     }
-    return Scored(
-        session, trials, score, quality, page, json.loads(to_json([result]))["results"][0]
-    )
+    plain = json.loads(to_json([result]))["results"][0]
+    return Scored(session, trials, score, quality, page, plain, inputs)
 
 
 def write_derived(scored: Scored) -> Reported:
@@ -107,8 +120,9 @@ def write_derived(scored: Scored) -> Reported:
         return written
 
     # The tables come first: should a chart fail, the numbers are there.
-    write("trials.csv", derived.to_csv(scored.trials))
-    write("dwell.csv", derived.to_csv(derived.dwell_table(session)))
+    tables = [derived.to_csv(scored.trials), derived.to_csv(derived.dwell_table(session))]
+    for name, text in zip(_STAMPED, tables, strict=True):
+        write(name, text)
     write("timing.csv", derived.to_csv(derived.timing_table(session)))
     write("scores.json", to_json([scored.result]))
     sections = [
@@ -117,7 +131,10 @@ def write_derived(scored: Scored) -> Reported:
         shared.timing_section(session),
         shared.record_section(session),
     ]
-    report = write("report.html", replace(scored.page, sections=sections).html())
+    html = replace(scored.page, sections=sections).html()
+    report = write("report.html", html)
+    stamp = _stamp(scored.inputs, scored.result, (text.encode() for text in (*tables, html)))
+    write("scores.json", to_json([scored.result], stamp=stamp))
     return Reported(scored.page, scored.result, report, notes)
 
 
@@ -125,3 +142,49 @@ def report_session(
     folder: Path, options: ScoringOptions = _DEFAULTS, task: str | None = None
 ) -> Reported:
     return write_derived(score_session(folder, options, task))
+
+
+def stored_result(
+    folder: Path, header: Header, options: ScoringOptions, task: str | None = None
+) -> dict[str, Any] | None:
+    """The result in derived/, if scoring again would give the same result, tables and report."""
+    try:
+        stored = json.loads((folder / DERIVED / "scores.json").read_bytes())
+        (result,), stamp = stored["results"], stored["stamp"]
+        files = [(folder / DERIVED / name).read_bytes() for name in (*_STAMPED, "report.html")]
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+    current = _stamp(_inputs(folder, header, options, task), result, files)
+    return result if stamp == current else None
+
+
+def _stamp(inputs: bytes, result: dict[str, Any], files: Iterable[bytes]) -> str:
+    digest = hashlib.sha256(inputs + json.dumps(result).encode())
+    for content in files:
+        digest.update(content)
+    return digest.hexdigest()
+
+
+def _inputs(folder: Path, header: Header, options: ScoringOptions, task: str | None) -> bytes:
+    paradigm = Path(inspect.getfile(type(paradigm_of(header, task))))
+    raw = [_checksum(folder / name) for name in (HEADER, PLAN, EVENTS, GAZE)]
+    fetched = sorted(path.name for path in folder.iterdir() if path.suffix.lower() == ".edf")
+    return json.dumps([raw, fetched, _scorer(), _checksum(paradigm), asdict(options)]).encode()
+
+
+@cache
+def _scorer() -> list[int | None]:
+    package = Path(__file__).parents[1]
+    return [_checksum(path) for name in _SCORER for path in sorted((package / name).rglob("*.py"))]
+
+
+def _checksum(path: Path) -> int | None:
+    """None for a file that cannot be read, which the reader then reports as damage."""
+    checksum = 0
+    try:
+        with path.open("rb") as file:
+            while chunk := file.read(2**20):
+                checksum = zlib.crc32(chunk, checksum)
+    except OSError:
+        return None
+    return checksum
