@@ -62,6 +62,11 @@ def test_workbook_with_notes_and_a_title(tmp_path):
     assert frame.to_numpy().tolist() == [["007", "4"], ["008", "6"]]
     assert locate(frame, [False, True]) == "data.xlsx, row 6"
 
+    sheet["B6"] = "#DIV/0!"
+    book.save(tmp_path / "data.xlsx")
+    with pytest.raises(InputError, match="row 6: '#ERROR'"):
+        numbers(read_table(tmp_path / "data.xlsx", ["set_size"]), "set_size")
+
     book.copy_worksheet(sheet)
     book.save(tmp_path / "data.xlsx")
     with pytest.raises(InputError, match="several sheets"):

@@ -140,6 +140,8 @@ def _read_workbook(path: Path, wanted: Set[str]) -> tuple[Sequence[str], pd.Data
         raise InputError(
             f"{path.name} is not a readable .xlsx workbook. Save it again, without a password."
         ) from None
+    # Cells such as #DIV/0! arrive as NaN; they must not pass for blanks.
+    sheets = {name: grid.fillna("#ERROR") for name, grid in sheets.items()}
     found = {
         name: _find_header(grid.head(_HEAD_ROWS).to_numpy().tolist(), wanted)
         for name, grid in sheets.items()

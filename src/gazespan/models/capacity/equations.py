@@ -74,6 +74,8 @@ def predict(
     check_model(guessing, detection)
     uninformed = _parameter(guess, "guess")
     if design.n_levels > 1:
+        if np.shape(guess)[-1:] != (design.n_levels,):
+            raise InputError(f"Give `guess` a rate for each of the {design.n_levels} levels.")
         uninformed = uninformed[..., design.level, 0]
     if not design.whole_display:
         if informed is not None:

@@ -85,8 +85,9 @@ def estimate_groups(
             labels = {key: texts[number] for key, texts in names.items()}
             estimates[number] = Estimate(labels, values, analysis)
     if "unseen" in rows:
-        for number, own_rows in rows.dropna(subset="unseen").groupby(pd.Series(group)):
-            estimates[number].values.update(_lapses(own_rows, task, options))
+        for number, own_rows in rows.groupby(group):
+            if own_rows["unseen"].notna().any():
+                estimates[number].values.update(_lapses(own_rows, task, options))
     return [estimates[number] for number in range(len(estimates))]
 
 
@@ -111,7 +112,7 @@ def _pooled(rows: pd.DataFrame, task: str) -> tuple[Design, Ints]:
 
 def _lapses(rows: pd.DataFrame, task: str, options: ScoringOptions) -> Values:
     """The gaze-verified lapses among one person's trials, and what they say about attention."""
-    is_unseen = rows["unseen"].astype(bool)
+    is_unseen = rows["unseen"].astype("boolean").fillna(False)  # no gaze shows no lapse
     seen, unseen = rows[~is_unseen], rows[is_unseen]
     n_unseen, yes = (int(unseen[column].sum()) for column in _COUNTS)
     verified = None

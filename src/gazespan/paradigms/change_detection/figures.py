@@ -38,7 +38,7 @@ def observed_and_fitted(fits: Fits) -> Chart:
             cells = (x[:, None] == places) & (series == member)[:, None]
             n = trials @ cells
             observed = fits.responses[0] @ cells / n
-            (line,) = axes.plot(places, (fits.rates()[0] * trials) @ cells / n, marker="_")
+            (line,) = axes.plot(places, (fits.rates()[0] * trials) @ cells / n)
             # Wilson's interval, which behaves at rates of 0 and 1.
             z2 = 2 * DROP_95
             centre = (observed + z2 / (2 * n)) / (1 + z2 / n)

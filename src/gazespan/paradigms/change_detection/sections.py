@@ -130,6 +130,9 @@ def _attention(values: Values, analysis: Analysis) -> Section:
     if values["attention_low"] is not None:
         interval = span(values["attention_low"], values["attention_high"])
         text += f" With sampling error it is {interval}."
+    equal = values if values["guessing"] == "equal" else values["other_solution"]
+    if equal["fit_problem"]:
+        text += " The range is rough here, since it comes from a model that fits poorly."
     text += " To measure attention itself, use the partial-report task."
     charts = [
         figures.equally_good_triples(analysis.solutions["equal"]),

@@ -32,6 +32,10 @@ def _at_least(values: Values, digits: int) -> str:
     return f"at least {math.floor(values['k_low'] * 10**digits) / 10**digits:.{digits}f}"
 
 
+def _unbounded(values: Values) -> bool:
+    return bool(values["k_status"] == "lower bound" and values["k_low"] < 0.1)
+
+
 def capacity_text(values: Values) -> str:
     """K as far as it is known, for a cell of a table."""
     status = values["k_status"]
@@ -49,6 +53,8 @@ def headline(values: Values) -> list[Stat]:
         return [Stat("Capacity K", "not estimated", f"{values['n_trials']} scored trials")]
     if status == "chance":
         return [Stat("Capacity K", "not measurable", "responses are no better than chance")]
+    if _unbounded(values):
+        return [Stat("Capacity K", "not measurable", "any capacity fits these trials")]
     interval = span(values["k_low"], values["k_high"], 1)
     if status == "lower bound":
         stats = [Stat("Capacity K", _at_least(values, 1), "95% lower bound")]
@@ -76,6 +82,8 @@ def summary(values: Values) -> list[str]:
         return [f"No capacity was estimated: {values['no_fit']}."]
     if status == "chance":
         return ["Guessing alone explains these responses, so they say nothing about capacity."]
+    if _unbounded(values):
+        return ["Any capacity fits these responses. It takes more trials, or more kinds of them."]
     sentences = []
     if status == "estimate":
         sentences.append(f"This participant held about {values['k']:.1f} items in memory.")
@@ -123,8 +131,10 @@ def fit_text(values: Values) -> str:
         p = "p < 0.001" if values["fit_p"] < 0.001 else f"p = {values['fit_p']:.3f}"
         test = f"Test of fit: G²({values['fit_df']}) = {values['fit_deviance']:.1f}, {p}."
     if not values["fit_problem"]:
-        verdict = "" if values["fit_p"] is None else "The model describes these responses. "
-        return verdict + test
+        if values["fit_p"] is None:
+            return test
+        how = "well" if values["fit_p"] >= 0.05 else "loosely, though not badly enough to reject"
+        return f"The model describes these responses {how}. {test}"
     text = f"{PROBLEMS[values['fit_problem']]} {test}"
     if _other_solution_fits(values):
         other = values["other_solution"]

@@ -1,0 +1,141 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from pytest import approx
+
+from benchmarks.capacity_recovery import session_with_lapses
+from gazespan.core.errors import InputError
+from gazespan.core.scoring import ScoringOptions
+from gazespan.paradigms.change_detection.score import score_trials
+from gazespan.paradigms.change_detection.table import score_table
+from gazespan.report.section import Chart, Table
+
+OPTIONS = ScoringOptions()
+
+
+def trials_from(cells, n=30):
+    """From (set size, changes, "change" responses) of each cell."""
+    return pd.DataFrame(
+        [
+            (size, changes, "change" if trial < yes else "same", trial % 2)
+            for size, changes, yes in cells
+            for trial in range(n)
+        ],
+        columns=["set_size", "n_changes", "response", "block"],
+    )
+
+
+TABLE_A1 = trials_from(
+    zip(
+        [*range(1, 8)] * 2,
+        [0] * 7 + [1] * 7,
+        [7, 5, 8, 7, 8, 6, 8, 30, 28, 24, 20, 25, 18, 13],
+        strict=True,
+    )
+)
+
+
+def blocks(score, kind):
+    json.dumps(score.values, allow_nan=False)
+    return [each for part in score.sections() for each in part.blocks if isinstance(each, kind)]
+
+
+def test_canonical_session_gives_k_and_only_a_range_of_attention():
+    score = score_trials(TABLE_A1, "canonical", OPTIONS)
+    assert (score.values["n_trials"], score.values["k"]) == approx((420, 2.5336), abs=1e-4)
+    assert score.values["other_solution"]["k"] == approx(2.6737, abs=1e-4)
+    assert score.values["pashler_k"]["4"] == approx(4 * (20 - 7) / (30 - 7))
+    # A(1 - G) to A + (1 - A)U, from A = .9561 and G = U = .2407.
+    assert [stat.value for stat in score.headline] == ["2.5", "0.73 to 0.97"]
+    assert not score.concerns
+    assert len(blocks(score, Chart)) == 4
+
+
+def test_the_task_picks_the_formula():
+    score = score_trials(TABLE_A1, "partial-report", OPTIONS)
+    assert score.values["cowan_k"]["4"] == approx(4 * (20 - 7) / 30)
+    assert "pashler_k" not in score.values
+    assert len(blocks(score, Chart)) == 2
+
+
+def test_multiple_change_session():
+    trials = trials_from([(5, 0, 10), (5, 1, 40), (5, 2, 50), (5, 5, 58)], 60)
+    score = score_trials(trials, "multiple-change", OPTIONS)
+    assert score.values["k"] == approx(2.819, abs=1e-3)
+    assert len(blocks(score, Chart)) == 4
+
+
+def test_ridge_leads_with_the_range_and_effective_capacity():
+    cells = [(4, 0, 0), (4, 1, 60), (6, 0, 0), (6, 1, 40), (8, 0, 0), (8, 1, 30)]
+    score = score_trials(
+        trials_from([(s, c, y * 5) for s, c, y in cells], 600), "canonical", OPTIONS
+    )
+    assert " to " in score.headline[0].value
+    assert (score.headline[1].label, score.headline[1].value) == ("Effective capacity", "2.0")
+    assert blocks(score, Chart)
+
+
+@pytest.mark.parametrize("trials", [pd.DataFrame(), TABLE_A1[:0], TABLE_A1[205:215], TABLE_A1[:90]])
+def test_a_session_cut_short_says_so(trials):
+    score = score_trials(trials, "canonical", ScoringOptions(by=("block",)))
+    assert (score.values["k"], score.values["n_trials"]) == (None, len(trials))
+    assert "No capacity was estimated" in blocks(score, str)[0]
+
+
+def test_constant_responding_gets_no_number():
+    score = score_trials(TABLE_A1.assign(response="change"), "canonical", OPTIONS)
+    assert score.headline[0].value == "not measurable"
+    assert score.concerns
+    assert blocks(score, Table)
+
+
+def test_conditions_and_guessing_levels():
+    flipped = TABLE_A1.assign(response=np.where(TABLE_A1.n_changes, "change", "same"))
+    trials = pd.concat([TABLE_A1.assign(attention="full"), flipped.assign(attention="easy")])
+    score = score_trials(trials, "canonical", ScoringOptions(by=("Attention",), guess_by="block"))
+    easy, full = score.values["conditions"]
+    assert (easy["attention_level"], easy["k_status"]) == ("easy", "lower bound")
+    assert full["k"] == approx(2.53, abs=0.1)
+    assert set(full["guesses"]) == {"0", "1"}
+    assert any(table.header[0] == "attention_level" for table in blocks(score, Table))
+    with pytest.raises(InputError, match="no column 'load'"):
+        score_trials(trials, "canonical", ScoringOptions(by=("load",)))
+
+
+def test_unseen_trials_recover_attention_and_leave_k_alone():
+    rng = np.random.default_rng(0)
+    trials = pd.concat(
+        session_with_lapses("canonical", 3, 0.75, 0.1, 0.6, 0.1, rng) for _ in range(30)
+    )
+    score = score_trials(trials, "canonical", OPTIONS)
+    unaided = score_trials(trials.drop(columns="unseen"), "canonical", OPTIONS).values
+    assert score.values["verified_attention"] == approx(0.75, abs=0.03)
+    assert unaided["attention"] > 0.83
+    assert unaided.items() <= score.values.items()
+    assert score.values["n_unseen"] == trials["unseen"].sum()
+    assert any("Assuming" in text for text in blocks(score, str))
+
+
+@pytest.mark.parametrize(
+    ("every", "task", "status"),
+    [(60, "canonical", "too few"), (3, "canonical", "not guessing")],
+)
+def test_gaze_estimate_is_withheld_when_unsupported(every, task, status):
+    values = score_trials(TABLE_A1.assign(unseen=TABLE_A1.index % every == 0), task, OPTIONS).values
+    assert (values["verified_status"], values["verified_attention"]) == (status, None)
+    assert values["unseen_rate"] == approx(1 / every, abs=1e-6)
+
+
+def test_a_sessions_own_table_scores_the_same(tmp_path):
+    trials = session_with_lapses("canonical", 3, 0.8, 0.1, 0.5, 0.1, np.random.default_rng(1))
+    scored = trials.assign(practice=False, status="completed")
+    others = [scored[:9].assign(practice=True), scored[:4].assign(status="aborted", response="")]
+    rows = pd.concat([*others, scored]).assign(participant="007", simulated=True)
+    rows.to_csv(tmp_path / "trials.csv", index=False)
+    scores = score_table(tmp_path / "trials.csv", "canonical", OPTIONS)
+    labels = {"participant": "007", "task": "canonical", "simulated": True}
+    assert scores.results == [score_trials(trials, "canonical", OPTIONS).values | labels]
+    assert "9 rows of practice" in scores.notes[0]
+    assert "4 rows of trials that were not completed" in scores.notes[1]
