@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from gazespan.cli import check, dwell, fetch, init, pilot, rename, resume, run, score
+from gazespan.cli import check, dwell, export, fetch, init, pilot, plan, rename, resume, run, score
 from gazespan.core.errors import InputError
 
 app = typer.Typer(
@@ -25,6 +25,8 @@ for command in (
     resume.resume,
     score.score,
     dwell.dwell,
+    plan.plan,
+    export.export,
     fetch.fetch,
     rename.rename,
 ):

@@ -1,0 +1,41 @@
+"""gazespan export"""
+
+from __future__ import annotations
+
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gazespan.cli import terminal
+
+
+class Only(str, Enum):
+    real = "real"
+    simulated = "simulated"
+
+
+def export(
+    source: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of sessions.")],
+    bids: Annotated[Path, typer.Option(metavar="OUT", help="A new folder, outside DIR.")],
+    only: Annotated[Only | None, typer.Option(help="Needed where DIR holds both kinds.")] = None,
+    name: Annotated[
+        str, typer.Option(metavar="TITLE", help="The data set's title.")
+    ] = "Working-memory experiments",
+) -> None:
+    """Write sessions as a BIDS data set, without names or dates."""
+    from gazespan.study.bids.export import export_sessions
+
+    done = export_sessions(source, bids, name, only.value if only else None, terminal.track)
+    terminal.notes(
+        [*(f"Left out {each.folder}: {each.why}" for each in done.left_out), *done.notes]
+    )
+    if done.entries[0].simulated:
+        terminal.out.print("SIMULATED sessions, and marked so throughout.", style="magenta")
+    terminal.out.print(
+        f"Exported to {bids}. Participants: {done.n_participants}. "
+        f"Sessions: {len(done.entries)}. Left out: {len(done.left_out)}.\n"
+        f"Keep the key to the participants' IDs private: {done.key}\n"
+        "Before sharing, add Authors and License to dataset_description.json."
+    )

@@ -1,0 +1,102 @@
+"""gazespan plan"""
+
+from __future__ import annotations
+
+import json
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gazespan.cli import options, terminal
+
+if TYPE_CHECKING:
+    from gazespan.report.page import Page
+
+
+def plan(
+    task: options.TaskName,
+    true_values: options.TrueValues = None,
+    sd: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="The SD between people of k, attention or guess."),
+    ] = None,
+    mix: Annotated[
+        list[str] | None,
+        typer.Option(metavar="STRATEGY=SHARE", help="Trains: a strategy's share of the children."),
+    ] = None,
+    compare: Annotated[
+        str | None,
+        typer.Option(metavar="STRATEGY", help="Trains: whose share differs. By default SelR-SelC."),
+    ] = None,
+    difference: Annotated[
+        float | None,
+        typer.Option(
+            metavar="D",
+            help="The second group less the first: in K (by default 0.5), or in that share (0.2).",
+        ),
+    ] = None,
+    power: Annotated[float, typer.Option(metavar="P", help="The chance of detecting it.")] = 0.8,
+    alpha: Annotated[float, typer.Option(metavar="P", help="Of the two-sided test.")] = 0.05,
+    simulations: Annotated[
+        int | None,
+        typer.Option(min=100, max=100_000, metavar="N", help="People; more are slower and surer."),
+    ] = None,
+    seed: options.Seed = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="By default, pilots/plan-TASK.html.")
+    ] = None,
+    as_json: options.AsJson = False,
+    rig: options.RigFile = None,
+) -> None:
+    """Forecast a design's length and precision, and the participants needed."""
+    from gazespan.lab.enrolment import new_seed
+    from gazespan.lab.tasks import find_rig, find_task, lab_folder
+    from gazespan.store.derived import replace_file
+    from gazespan.study.planning.forecast import check_page_path, forecast
+    from gazespan.study.planning.question import Question
+
+    found = find_task(task)
+    out = out or lab_folder() / "pilots" / f"plan-{found.name}.html"
+    check_page_path(out)
+    question = Question(
+        task=found,
+        rig=find_rig(rig, found)[0],
+        seed=new_seed() if seed is None else seed,
+        given={name.lower(): value for name, value in options.pairs(true_values, "--set").items()},
+        sds={name.lower(): value for name, value in options.pairs(sd, "--sd").items()},
+        mix=options.pairs(mix, "--mix"),
+        compare=compare,
+        difference=difference,
+        power=power,
+        alpha=alpha,
+        simulations=simulations,
+    )
+    values, page = forecast(question, terminal.track)
+    written = replace_file(out, page.html())
+    if as_json:
+        print(json.dumps(values | {"page": str(written)}, indent=1, allow_nan=False))
+    else:
+        _show(page)
+        terminal.out.print(f"\nWith plots and assumptions: {written}")
+
+
+def _show(page: Page) -> None:
+    from gazespan.report.section import Table
+
+    def say(text: str, style: str | None = None) -> None:
+        terminal.out.print(textwrap.fill(text, max(40, terminal.out.width - 1)), style=style)
+
+    say(page.title, "bold")
+    say(f"SIMULATED. {page.subtitle}", "magenta")
+    for stat in page.headline:
+        say(f"{stat.label}: {stat.value} ({stat.note})")
+    for caution in page.cautions:
+        say(f"Warning: {caution}", "yellow")
+    for sentence in page.summary:
+        say(sentence)
+    for section in page.sections:
+        for table in (block for block in section.blocks if isinstance(block, Table)):
+            terminal.out.print(f"\n{section.title}", style="bold")
+            terminal.table(table.header, table.rows)

@@ -1,0 +1,160 @@
+"""Writes one session. Each of its segments has its own clock, and so is a BIDS run."""
+
+from __future__ import annotations
+
+import contextlib
+import gzip
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gazespan.core.records import Attempt
+from gazespan.core.samples import Samples
+from gazespan.lab.tasks import BUILT_IN, paradigm_of
+from gazespan.store.derived import trials_table
+from gazespan.store.reader import StoredSession, read_session
+from gazespan.study.bids import columns, sidecars
+from gazespan.study.bids.files import MISSING, impersonal, write_json, write_tsv
+from gazespan.study.bids.survey import Entry
+
+DWELL_FOLDER = "derivatives/dwell"
+_NOT_SHARED = ["participant", "reason"]
+_IN_FILE_NAME = ["task", "visit", "segment"]
+_TAKEN_BY_BIDS = ("onset", "duration", "response_time", "stim_file", "HED")
+_GAZE_ROW = b"%.6f\t%.2f\t%.2f\t%.1f\n"
+_QUICK_GZIP = 1  # higher levels save a tenth of the size, in several times as long
+
+
+@dataclass(frozen=True)
+class _Run:
+    session: StoredSession
+    attempts: list[Attempt]
+    stem: str  # its files' path within a data set, up to their last parts
+    zero: float  # the display clock's reading at its start: uptime, or even the date
+
+    def since_start(self, time: float) -> float:
+        return round(time - self.zero, 6)
+
+    def save(
+        self,
+        root: Path,
+        suffix: str,
+        table: pd.DataFrame,
+        dictionary: columns.Dictionary,
+        about: dict[str, Any],
+    ) -> None:
+        table = table.assign(simulated=self.session.header.simulated)
+        write_tsv(root / f"{self.stem}_{suffix}.tsv", table)
+        write_json(
+            root / f"{self.stem}_{suffix}.json",
+            sidecars.provenance(self.session) | about | columns.described(table, dictionary),
+        )
+
+
+def write_session(entry: Entry, subject: str, root: Path) -> list[str]:
+    """Returns the runs' tables of trials, as paths within the visit's folder."""
+    session = read_session(entry.folder)
+    header, trials, names = session.header, _trials(session), []
+    visit = f"ses-{entry.visit}"
+    for number, (segment, eyes) in enumerate(entry.eyes.items(), 1):
+        name = f"beh/{subject}_{visit}_task-{entry.task_label}_run-{number}"
+        attempts = [attempt for attempt in session.attempts if attempt.segment == segment]
+        run = _Run(session, attempts, f"{subject}/{visit}/{name}", _start(session, attempts, eyes))
+        own = trials[[attempt.segment == segment for attempt in session.attempts]]
+        run.save(root, "beh", own, _dictionary(entry.task), sidecars.task_details(session))
+        if any(attempt.phases for attempt in attempts):
+            run.save(root, "events", _events(run), columns.EVENTS, sidecars.presentation(header))
+        if eyes:
+            _write_gaze(run, eyes, root)
+        if any(attempt.has_gaze for attempt in attempts):
+            rule = sidecars.dwell_rule(header)
+            run.save(root / DWELL_FOLDER, "desc-dwell_beh", _dwell(run), columns.DWELL, rule)
+        names.append(f"{name}_beh.tsv")
+    return names
+
+
+def _start(session: StoredSession, attempts: Sequence[Attempt], eyes: Sequence[str]) -> float:
+    """The first gaze sample, from which BIDS counts onsets; with no gaze, the first flip."""
+    if eyes:
+        first = next(samples for samples in map(session.samples, attempts) if len(samples))
+        return round(float(first["time_s"][0]), 6)
+    return next((attempt.phases[0].onset for attempt in attempts if attempt.phases), 0.0)
+
+
+def _trials(session: StoredSession) -> pd.DataFrame:
+    """No code of a lab's own task is run: it may not be on this machine."""
+    paradigm = paradigm_of(session.header) if session.header.task in BUILT_IN else None
+    table = trials_table(session, lambda each: paradigm.measures(session, each) if paradigm else {})
+    arrays = pd.DataFrame(
+        [
+            {key: value for key, value in attempt.item.items() if isinstance(value, list | dict)}
+            for attempt in session.attempts
+        ],
+        index=table.index,
+    )
+    table = table.drop(columns=[*_NOT_SHARED, *_IN_FILE_NAME]).join(arrays, rsuffix="_item")
+    names = {name: f"{name}_item" for name in _TAKEN_BY_BIDS} | {"rt_s": "response_time"}
+    return table.rename(columns=names).map(impersonal)
+
+
+def _dictionary(task: str) -> columns.Dictionary:
+    if task not in BUILT_IN:
+        return columns.TRIALS
+    return columns.TRIALS | (columns.TRAINS if task == "trains" else columns.CHANGE_DETECTION)
+
+
+def _events(run: _Run) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "onset": run.since_start(phase.onset),
+            "duration": round(phase.offset - phase.onset, 6),
+            "trial_type": phase.name,
+            "trial": attempt.trial,
+            "requested_duration": phase.requested_ms and round(phase.requested_ms / 1000, 6),
+        }
+        for attempt in run.attempts
+        for phase in attempt.phases
+    )
+
+
+def _dwell(run: _Run) -> pd.DataFrame:
+    edgeless = (None,) * 4
+    rows = [
+        (attempt.trial, phase.name, onset, aoi, *phase.aois.get(aoi, edgeless), ms)
+        for attempt in run.attempts
+        for phase in attempt.phases
+        for onset in [run.since_start(phase.onset)]
+        for aoi, ms in (phase.dwell_ms or {}).items()
+    ]
+    return pd.DataFrame(rows, columns=[name for name in columns.DWELL if name != "simulated"])
+
+
+def _write_gaze(run: _Run, eyes: Sequence[str], root: Path) -> None:
+    """A trial at a time, so that memory does not grow with the session."""
+    rate_hz = next(attempt.gaze.rate_hz for attempt in run.attempts if attempt.gaze)
+    with contextlib.ExitStack() as stack:
+        files = {}
+        for number, eye in enumerate(eyes, 1):
+            stem = f"{run.stem}_recording-eye{number}_physio"
+            about = sidecars.recording(run.session, run.attempts[0].segment, eye, rate_hz)
+            write_json(root / f"{stem}.json", sidecars.provenance(run.session) | about)
+            raw = stack.enter_context((root / f"{stem}.tsv.gz").open("wb"))
+            # Left to itself, gzip stores the time and the file's name.
+            files[eye] = stack.enter_context(gzip.GzipFile("", "wb", _QUICK_GZIP, raw, mtime=0))
+        for samples in map(run.session.samples, run.attempts):
+            for eye, file in files.items():
+                file.write(_gaze_rows(samples, eye, run.zero))
+
+
+def _gaze_rows(samples: Samples, eye: str, zero: float) -> bytes:
+    values = np.column_stack(
+        [samples["time_s"].round(6) - zero, *(samples[f"{eye}_{f}"] for f in ("x", "y", "pupil"))]
+    )
+    values[np.isnan(values[:, 1]), 2:] = np.nan
+    # One format call for a whole trial is several times as quick as pandas or savetxt.
+    text = _GAZE_ROW * len(values) % tuple(values.ravel().tolist())
+    return text.replace(b"nan", MISSING.encode())

@@ -1,0 +1,120 @@
+"""Reads every session once, to settle what goes into an export before anything is written."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from gazespan.core.errors import InputError
+from gazespan.core.protocol import fingerprint
+from gazespan.lab.tasks import BUILT_IN, paradigm_of
+from gazespan.store.identity import person
+from gazespan.store.reader import StoredSession, read_session
+
+Kind = Literal["real", "simulated"]
+EYES = ("left", "right")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A session that can be exported."""
+
+    folder: Path
+    participant: str
+    task: str
+    visit: int
+    simulated: bool
+    finished: bool
+    protocol: str  # its fingerprint
+    eyes: dict[int, list[str]]  # those that were seen, by segment
+
+    @property
+    def task_label(self) -> str:
+        return re.sub("[^a-z0-9]", "", self.task)
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    folder: Path
+    why: str
+
+
+def examine(folder: Path) -> Entry | LeftOut:
+    try:
+        session = read_session(folder)
+        header, eyes = session.header, _eyes_seen(session)
+        if header.task in BUILT_IN:
+            paradigm_of(header)  # refuses a stored protocol that is damaged
+    except (InputError, OSError) as error:
+        return LeftOut(folder, str(error))
+    if not session.attempts:
+        return LeftOut(folder, "It was stopped before its first trial.")
+    return Entry(
+        folder,
+        header.participant,
+        header.task,
+        header.visit,
+        header.simulated,
+        session.finished,
+        fingerprint(header.protocol),
+        eyes,
+    )
+
+
+def _eyes_seen(session: StoredSession) -> dict[int, list[str]]:
+    """From the samples, since the tracker's operator can overrule the rig file."""
+    seen: dict[int, set[str]] = {}
+    for attempt in session.attempts:
+        samples = session.samples(attempt)  # checks them too
+        seen.setdefault(attempt.segment, set()).update(
+            eye for eye in EYES if not np.isnan(samples[f"{eye}_x"]).all()
+        )
+    return {segment: sorted(eyes) for segment, eyes in seen.items()}
+
+
+def choose(
+    found: Sequence[Entry | LeftOut], source: Path, only: Kind | None
+) -> tuple[list[Entry], list[LeftOut]]:
+    """The sessions to export, all real or all simulated, and the others."""
+    entries, left_out = [], []
+    for each in found:
+        if isinstance(each, LeftOut):
+            left_out.append(each)
+        elif only and each.simulated != (only == "simulated"):
+            left_out.append(LeftOut(each.folder, f"It is not {only}."))
+        else:
+            entries.append(each)
+    if not entries:
+        causes = "".join(f"\n  {each.folder}: {each.why}" for each in left_out[:10])
+        raise InputError(f"No session in {source} can be exported. Check the folder.{causes}")
+    simulated = [entry for entry in entries if entry.simulated]
+    if 0 < len(simulated) < len(entries):
+        raise InputError(
+            f"{source} mixes real sessions ({len(entries) - len(simulated)}) with simulated ones "
+            f"({len(simulated)}, such as {simulated[0].folder}). "
+            "Choose with --only real or --only simulated."
+        )
+    _refuse_clashes(entries)
+    return entries, left_out
+
+
+def _refuse_clashes(entries: Sequence[Entry]) -> None:
+    tasks: dict[str, str] = {}
+    folders: dict[tuple[str, str, int], Path] = {}
+    for entry in entries:
+        if (task := tasks.setdefault(entry.task_label, entry.task)) != entry.task:
+            raise InputError(
+                f"The tasks '{task}' and '{entry.task}' are both '{entry.task_label}' in BIDS. "
+                "Put their sessions in separate folders, and export each."
+            )
+        key = person(entry.participant), entry.task, entry.visit
+        if (first := folders.setdefault(key, entry.folder)) != entry.folder:
+            raise InputError(
+                f"{first} and {entry.folder} are both {entry.participant}'s visit {entry.visit} of "
+                f"{entry.task}. Move a copy out, or correct an ID with `gazespan rename`."
+            )

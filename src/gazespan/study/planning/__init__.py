@@ -1,0 +1,1 @@
+"""What a design will yield, forecast by simulation before the first participant."""

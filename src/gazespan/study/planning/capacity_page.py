@@ -1,0 +1,158 @@
+"""A change-detection forecast in words, tables and plots."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from gazespan.report.charts import BLUE, GREEN, INK, RED, chart
+from gazespan.report.page import Page
+from gazespan.report.section import Chart, Section, Stat, Table
+from gazespan.study.planning import display
+from gazespan.study.planning.display import Values, count, number, series
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_HEADER = ("Trials", "Min", "Bias", "RMSE", "Width", "Covers", "Separable", "Per group")
+_KEY = (
+    "Bias is the mean of estimated less true K, and RMSE the root mean squared error. Width is the "
+    "95% interval's mean width, and Covers how often it holds the true K. Separable is the share "
+    "of people whose K can be told from their attention."
+)
+
+
+def capacity_page(page: Page, values: Values) -> Page:
+    growth = Table(
+        _HEADER, [_cells(row) for row in values["by_trials"]], _KEY, [display.own_row(values)]
+    )
+    needed = display.participants_chart(values, f"To detect {values['difference']:+g} in mean K.")
+    sections = [Section("As trials grow", [_precision_chart(values), needed, growth])]
+    if better := values["better_design"]:
+        rows = [
+            [f"{row['set_sizes']} × {row['changes']}", *_cells(row)] for row in (values, better)
+        ]
+        table = Table(["Set sizes × changes", *_HEADER], rows, highlight=[1])
+        sections.append(Section("A better design", [table]))
+    return replace(
+        page,
+        cautions=list(_cautions(values)),
+        headline=[
+            display.length_stat(values),
+            Stat(
+                "Error in one person's K",
+                number(values["rmse"]),
+                f"RMSE, with a bias of {number(values['bias'], '+.2f')}",
+            ),
+            Stat(
+                "Participants",
+                f"{count(values['per_group'])} a group",
+                f"for a difference of {values['difference']:+g} in K",
+            ),
+        ],
+        summary=[_population(values), _comparison(values)],
+        sections=[*sections, Section("Assumptions", list(_assumptions(values)))],
+    )
+
+
+def _cells(row: Values) -> list[str]:
+    return [
+        str(row["n_trials"]),
+        number(row["minutes"], ".0f"),
+        number(row["bias"], "+.2f"),
+        number(row["rmse"]),
+        number(row["interval_width"]),
+        number(row["coverage"], ".0%"),
+        number(row["separable"], ".0%"),
+        count(row["per_group"]),
+    ]
+
+
+def _precision_chart(values: Values) -> Chart:
+    def draw(figure: Figure) -> None:
+        axes = display.trial_axes(figure, values, "Items")
+        axes.axhline(0, color=INK, linewidth=0.6)
+        for key, label, style, colour in (
+            ("interval_width", "Interval width", "s-", GREEN),
+            ("rmse", "RMSE", "o-", BLUE),
+            ("bias", "Bias", "^-", RED),
+        ):
+            trials = series(values, "n_trials")
+            axes.plot(trials, series(values, key), style, color=colour, label=label)
+        axes.legend(loc="lower center", bbox_to_anchor=(0.5, 0.98), ncols=3)
+
+    return chart(draw, "One person's K. The grey band marks this protocol.")
+
+
+def _cautions(values: Values) -> Iterator[str]:
+    if values["at_chance"] > 0.05:
+        yield f"{values['at_chance']:.0%} of people would be at chance, and get no K."
+    if values["inseparable"]:
+        yield (
+            f"This design separates capacity K from attention A in only {values['separable']:.0%} "
+            "of people. For the others, a difference in attention can pass for one in K."
+        )
+    if values["ceiling"]:
+        yield f"For {values['lower_bound']:.0%} of people, the data would set no upper limit on K."
+    if better := values["better_design"]:
+        yield (
+            f"Do better in no more trials: under [design], put set_sizes = {better['set_sizes']}, "
+            f"changes = {better['changes']} and trials_per_cell = {better['trials_per_cell']}. "
+            f"The RMSE goes from {number(values['rmse'])} to {number(better['rmse'])}, and the "
+            f"share of people who get a value for K from {values['estimated']:.0%} to "
+            f"{better['estimated']:.0%}."
+        )
+    elif values["inseparable"] or values["ceiling"]:
+        yield (
+            "None of the other designs tried is clearly better at this length. Add trials, or "
+            "plan another of the change-detection tasks."
+        )
+    if values["completed"] < 0.98:
+        yield (
+            f"Fixation control left only {values['completed']:.0%} of a simulated session's trials "
+            "completed, and the forecast assumes all. Raise fixation.max_repeats."
+        )
+
+
+def _population(values: Values) -> str:
+    names = {"k": "K", "attention": "attention", "guess": "guessing"}
+    if values["population"]["uninformed"] != values["population"]["guess"]:
+        names["uninformed"] = "guessing in lapses"
+    parts = [
+        "{} {mean:.2f} (SD {sd:.2f})".format(label, **values["population"][name])
+        for name, label in names.items()
+    ]
+    return f"The population: {', '.join(parts)}. Change it with --set and --sd."
+
+
+def _comparison(values: Values) -> str:
+    first, second = values["groups"]
+    text = (
+        f"Participants are for {display.test_text(values)} in Welch's t test, where true K has an "
+        f"SD of {values['group_k_sd']:.2f} within each group."
+    )
+    if not (first["kept"] and second["kept"]):
+        return text
+    return (
+        f"{text} The true difference of {values['difference']:+g} shows as "
+        f"{second['mean'] - first['mean']:+.2f} in the estimates, whose SD is "
+        f"{((first['variance'] + second['variance']) / 2) ** 0.5:.2f}. Perfect measurement would "
+        f"need {count(values['per_group_without_error'])} a group."
+    )
+
+
+def _assumptions(values: Values) -> Iterator[str]:
+    yield (
+        f"Each row rests on {values['simulations']:,} simulated people a group, who follow the "
+        "model, never tire, and are scored as `gazespan score` does by default. People who are at "
+        "chance are left out, and the count of participants allows for them. Add your own "
+        "allowance for those who drop out."
+    )
+    yield "The two groups differ in K alone."
+    if values["task"] != "partial-report":
+        yield (
+            "Whatever its design, this task gives attention only as a range, since lapses and "
+            "guessing trade off. Partial report measures it."
+        )
+    yield f"{display.LENGTH} It has one round of practice."

@@ -1,0 +1,71 @@
+"""Simulated children without a screen or gaze, neither of which the strategy models use."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from gazespan.core.records import Plan
+from gazespan.models import gcm
+from gazespan.models.gcm.trials import Floats
+from gazespan.paradigms.trains import measures, screening
+from gazespan.paradigms.trains.design import plan
+from gazespan.paradigms.trains.protocol import Design
+
+# The first five are exclusive. "undetermined" counts again those included whose margin is small.
+OUTCOMES = (*gcm.STRATEGY_MODELS, "excluded", "undetermined")
+
+
+def tally(
+    design: Design, truths: Mapping[str, Mapping[str, Any]], n: int, rng: np.random.Generator
+) -> Floats:
+    """The outcomes of `n` children of each strategy in `truths`, with a row a strategy."""
+    counts = np.zeros((len(truths), len(OUTCOMES)))
+    for _ in range(n):
+        session = plan(design, design.deterministic[0], rng)
+        shown = _items(session)
+        for row, (strategy, truth) in zip(counts, truths.items(), strict=True):
+            params = {name: truth[name] for name in gcm.MODELS[strategy].bounds}
+            trials = gcm.simulate(shown, strategy, params, rng)
+            if _excluded(session, trials):
+                row[OUTCOMES.index("excluded")] += 1
+                continue
+            found = gcm.strategy(gcm.fit(trials, gcm.STRATEGY_MODELS))
+            row[OUTCOMES.index(found.name)] += 1
+            row[OUTCOMES.index("undetermined")] += not found.determined
+    return counts
+
+
+def _items(session: Plan) -> gcm.Trials:
+    training, recognition, categorization = (
+        [
+            [item[column] for column in measures.FEATURE_COLUMNS]
+            for item in session.block(name).items
+        ]
+        for name in measures.PHASES
+    )
+    categories = [item["category"] for item in session.block("training").items]
+    return gcm.Trials(
+        gcm.Phase(training, categories), gcm.Phase(recognition), gcm.Phase(categorization)
+    )
+
+
+def _excluded(session: Plan, trials: gcm.Trials) -> bool:
+    """By the rules that score a real child."""
+    phases = {
+        name: measures.PhaseRows(
+            phase,
+            np.array([item["item_type"] for item in session.block(name).items]),
+            phase.answers,
+        )
+        for name, phase in vars(trials).items()
+    }
+    observed = measures.response_rates(
+        phases,
+        old=trials.recognition.answered("old").astype(float),
+        a=trials.categorization.answered("A").astype(float),
+    )
+    unusable = screening.unusable_responses(phases, measures.item_counts(phases))
+    return bool(unusable or screening.low_accuracy(observed))

@@ -1,0 +1,65 @@
+"""Participants needed to tell two groups apart, from how their estimates are distributed."""
+
+from __future__ import annotations
+
+import bisect
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from scipy import special
+
+MOST_PER_GROUP = 100_000
+_FEWEST_ANALYSED = 4  # in each group; with fewer, neither test keeps its level
+
+
+@dataclass(frozen=True)
+class Group:
+    """The estimates of those who are kept: their mean (or share) and variance."""
+
+    mean: float
+    variance: float
+    kept: float = 1.0  # of those recruited
+
+
+def welch_power(n: int, first: Group, second: Group, alpha: float) -> float:
+    """With `n` recruited to each group, and counting only a finding in the right direction."""
+    errors = [group.variance / (n * group.kept) for group in (first, second)]
+    if not sum(errors):
+        return float(second.mean > first.mean)
+    df = sum(errors) ** 2 / sum(
+        error**2 / (n * group.kept - 1)
+        for error, group in zip(errors, (first, second), strict=True)
+    )
+    shift = (second.mean - first.mean) / math.sqrt(sum(errors))
+    miss = special.nctdtr(df, shift, special.stdtrit(df, 1 - alpha / 2))
+    return float(shift > 0) if math.isnan(miss) else float(1 - miss)  # NaN far out in a tail
+
+
+def proportions_power(n: int, first: Group, second: Group, alpha: float) -> float:
+    """The same for Pearson's chi-square test, whose standard error pools the two shares."""
+    n1, n2 = n * first.kept, n * second.kept
+    pooled = (n1 * first.mean + n2 * second.mean) / (n1 + n2)
+    null_error = math.sqrt(pooled * (1 - pooled) * (1 / n1 + 1 / n2))
+    error = math.sqrt(first.variance / n1 + second.variance / n2)
+    margin = second.mean - first.mean - special.ndtri(1 - alpha / 2) * null_error
+    return float(special.ndtr(margin / error) if error else margin > 0)
+
+
+def per_group(
+    power_at: Callable[[int, Group, Group, float], float],
+    groups: tuple[Group, Group],
+    difference: float,
+    power: float,
+    alpha: float,
+) -> int | None:
+    """The fewest to recruit; None if no number will do. `difference` is the true one."""
+    lower, higher = groups if difference > 0 else groups[::-1]
+    kept = min(lower.kept, higher.kept)
+    if not kept:
+        return None
+    sizes = range(math.ceil(_FEWEST_ANALYSED / kept), MOST_PER_GROUP + 1)
+    first = bisect.bisect_left(
+        sizes, True, key=lambda n: power_at(n, lower, higher, alpha) >= power
+    )
+    return sizes[first] if first < len(sizes) else None

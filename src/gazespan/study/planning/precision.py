@@ -1,0 +1,97 @@
+"""How well one change-detection design measures K, and how many people a comparison takes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gazespan.models.capacity.design import Design, Floats, Ints
+from gazespan.models.capacity.fitting import Fits, fit_batch
+from gazespan.paradigms.change_detection.protocol import ChangeDetectionProtocol
+from gazespan.study.planning.population import People
+from gazespan.study.planning.power import Group
+
+
+@dataclass(frozen=True)
+class Precision:
+    """The first five are of those above chance, since nobody else is given a K."""
+
+    bias: float | None
+    rmse: float | None
+    interval_width: float | None  # the mean
+    coverage: float | None
+    reliability: float | None  # the squared correlation of estimated with true K
+    separable: float
+    lower_bound: float
+    at_chance: float
+    estimated: float  # the share whose report gives a value, and not a range or a bound
+
+
+def cells_of(protocol: ChangeDetectionProtocol) -> Design:
+    design = protocol.design
+    return Design.crossed(protocol.task, design.set_sizes, design.changes, design.trials_per_cell)
+
+
+def measure(design: Design, people: People, rng: np.random.Generator) -> Precision:
+    return precision_of(
+        fit_batch(design, rng.binomial(design.n_trials, people.rates(design))), people
+    )
+
+
+def precision_of(fits: Fits, people: People) -> Precision:
+    kept = ~fits.at_chance
+    true, k, low, high = (each[kept] for each in (people.k, fits.k, fits.k_low, fits.k_high))
+    errors: list[float | None] = [None] * 5
+    if kept.sum() > 1:
+        errors = [
+            _mean(k - true),
+            round(float(np.sqrt(np.mean((k - true) ** 2))), 4),
+            _mean(high - low),
+            _mean((low <= true) & (true <= high)),
+            _mean(np.corrcoef(true, k)[0, 1] ** 2) if np.ptp(true) and np.ptp(k) else None,
+        ]
+    bias, rmse, width, coverage, reliability = errors
+    return Precision(
+        bias,
+        rmse,
+        width,
+        coverage,
+        reliability,
+        separable=_mean(fits.separable),
+        lower_bound=_mean(fits.lower_bound & kept),
+        at_chance=_mean(fits.at_chance),
+        estimated=_mean(fits.separable & ~fits.lower_bound),
+    )
+
+
+def fit_groups(
+    design: Design, first: People, second: People, rng: np.random.Generator
+) -> tuple[Fits, Fits]:
+    one, other = _with_same_luck(design.n_trials, first.rates(design), second.rates(design), rng)
+    return fit_batch(design, one), fit_batch(design, other)
+
+
+def estimates_of(fits: Fits) -> Group:
+    k = fits.k[~fits.at_chance]
+    if len(k) < 2:
+        return Group(0.0, 0.0, kept=0.0)
+    return Group(_mean(k), round(float(k.var(ddof=1)), 6), _mean(~fits.at_chance))
+
+
+def _with_same_luck(
+    n_trials: Ints, one: Floats, other: Floats, rng: np.random.Generator
+) -> tuple[Ints, Ints]:
+    """Binomial counts at two rates, as if each trial had one random number for both.
+
+    The difference between the groups' means is then known far better than from separate draws.
+    """
+    low = np.minimum(one, other)
+    shared = rng.binomial(n_trials, low)
+    step = np.abs(one - other) / np.maximum(1 - low, 1e-12)
+    more = rng.binomial(n_trials - shared, step.clip(0, 1))
+    return shared + more * (one > other), shared + more * (other > one)
+
+
+def _mean(values: np.ndarray) -> float:
+    return round(float(np.mean(values)), 4)

@@ -1,0 +1,71 @@
+"""Looks for a change-detection design that measures K better, in no more trials."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import cast
+
+import numpy as np
+
+from gazespan.core.errors import InputError
+from gazespan.lab.tasks import Task
+from gazespan.paradigms.change_detection.protocol import ChangeDetectionProtocol
+from gazespan.study.planning.population import People
+from gazespan.study.planning.precision import Precision, cells_of, measure
+from gazespan.study.planning.question import revised
+
+_SCREENED = 600  # people, for each candidate
+_LEAST_GAIN = 0.05  # in error, as a share of it; and in the share of people given a value
+
+
+@dataclass(frozen=True)
+class Redesign:
+    protocol: ChangeDetectionProtocol
+    precision: Precision
+
+
+def better_design(
+    task: Task, own: Precision, people: People, rng: np.random.Generator
+) -> Redesign | None:
+    def gains(found: Precision) -> bool:
+        return (
+            found.rmse is not None
+            and found.rmse < (1 - _LEAST_GAIN) * (own.rmse or math.inf)
+            and found.estimated > own.estimated + _LEAST_GAIN
+        )
+
+    few = People(**{name: values[:_SCREENED] for name, values in vars(people).items()})
+    screened = [(each, measure(cells_of(each), few, rng)) for each in _candidates(task, people)]
+    # Error alone would favour designs whose ceiling stops an estimate from straying.
+    ranked = sorted(
+        (pair for pair in screened if gains(pair[1])),
+        key=lambda pair: (pair[1].rmse or 0) / pair[1].estimated,
+    )
+    for protocol, _ in ranked[:2]:
+        found = measure(cells_of(protocol), people, rng)  # afresh, as a winner is partly lucky
+        if gains(found):
+            return Redesign(protocol, found)
+    return None
+
+
+def _candidates(task: Task, people: People) -> Iterator[ChangeDetectionProtocol]:
+    """Small arrays fix attention, and arrays well above K fix K. Only valid protocols come out."""
+    own = cast(ChangeDetectionProtocol, task.protocol).design
+    n_trials = len(own.cells) * own.trials_per_cell
+    above = math.ceil(np.quantile(people.k, 0.95))
+    layouts = [({small, *own.set_sizes}, {0, 1}) for small in (1, 2)]
+    for top in sorted({max(own.set_sizes), *range(above + 1, above + 5)}):
+        layouts += [({1, math.ceil(top / 2), top}, {0, 1}), ({1, top}, {0, 1})]
+        if task.name == "multiple-change":
+            layouts += [({top}, {0, 1, top}), ({top}, {0, 1, 2, top})]
+    for sizes, changes in layouts:
+        design = {
+            "set_sizes": sorted(sizes),
+            "changes": sorted(changes),
+            "trials_per_cell": n_trials // (len(sizes) * len(changes)),
+        }
+        with contextlib.suppress(InputError):  # too few colours, or no room
+            yield cast(ChangeDetectionProtocol, revised(task, design=design).protocol)

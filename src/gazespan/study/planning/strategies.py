@@ -1,0 +1,215 @@
+"""The forecast for the trains task: how often a child's strategy is found, and who is excluded."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, cast
+
+import numpy as np
+from joblib import Parallel, delayed
+
+from gazespan.core.errors import InputError
+from gazespan.core.streams import Stream, stream
+from gazespan.lab.pilot import true_values
+from gazespan.models.gcm import STRATEGY_MODELS
+from gazespan.models.gcm.trials import Floats
+from gazespan.paradigms.trains.observer import GROUP_SIZES
+from gazespan.paradigms.trains.protocol import Design, TrainsProtocol
+from gazespan.study.planning.children import OUTCOMES, tally
+from gazespan.study.planning.length import rehearse
+from gazespan.study.planning.power import Group, per_group, proportions_power
+from gazespan.study.planning.question import Question, Track, amount, revised
+
+_CHILDREN, _DIFFERENCE = 600, 0.2
+_BATCH = 25  # children of each strategy, in one job
+_OTHER_LENGTHS = 3  # times fewer children, for the tests that are not the protocol's own
+_FEW_JOBS = 6
+_RESAMPLES = 200
+_PAPERS_MIX = np.array([GROUP_SIZES[name] for name in STRATEGY_MODELS]) / sum(GROUP_SIZES.values())
+_SELECTIVE = {"alpha_d_r": "SelR", "alpha_d_c": "SelC"}
+
+
+@dataclass(frozen=True, eq=False)
+class _Comparison:
+    """Two mixes of strategies, which differ in the share of one."""
+
+    target: int
+    difference: float
+    first: Floats
+    second: Floats
+    power: float
+    alpha: float
+
+    def groups(self, outcomes: Floats) -> tuple[Group, Group]:
+        """`outcomes` has a row for each true strategy, as `children.tally` gives but in shares."""
+
+        def group(mix: Floats) -> Group:
+            found = mix @ outcomes[:, : len(STRATEGY_MODELS)]
+            kept = float(found.sum())
+            share = min(1.0, float(found[self.target]) / kept) if kept else 0.0
+            return Group(round(share, 4), round(share * (1 - share), 6), round(kept, 4))
+
+        return group(self.first), group(self.second)
+
+    def needed(self, outcomes: Floats) -> int | None:
+        groups = self.groups(outcomes)
+        return per_group(proportions_power, groups, self.difference, self.power, self.alpha)
+
+
+def forecast_strategies(question: Question, track: Track) -> dict[str, Any]:
+    question.refuse("sd")
+    own = cast(TrainsProtocol, question.task.protocol).design
+    comparison, truths = _comparison(question), _truths(question)
+    rehearsal = rehearse(question, question.task, fixed_blocks=["training"])
+    each = math.ceil((question.simulations or _CHILDREN) / len(STRATEGY_MODELS))
+    sizes = {
+        design.test_trials_per_type: (design, each if design == own else each // _OTHER_LENGTHS)
+        for design in _lengths(question, own)
+    }
+    jobs = [
+        (design, truths, min(_BATCH, n - done), stream(question.seed, Stream.BEHAVIOUR, key, done))
+        for key, (design, n) in sizes.items()
+        for done in range(0, n, _BATCH)
+    ]
+    pool = Parallel(-1 if len(jobs) > _FEW_JOBS else 1, return_as="generator")
+    done = track(pool(delayed(tally)(*job) for job in jobs), len(jobs), "Simulating children")
+    counts = {key: np.zeros((len(STRATEGY_MODELS), len(OUTCOMES))) for key in sizes}
+    for found, (design, *_) in zip(done, jobs, strict=True):
+        counts[design.test_trials_per_type] += found
+    rows, rng = {}, stream(question.seed, Stream.POPULATION)
+    for key, (design, n) in sizes.items():
+        n_trials = design.training_trials + 10 * key  # five item types in each of two tests
+        rows[key] = {
+            "test_trials_per_type": key,
+            "n_trials": n_trials,
+            "minutes": rehearsal.minutes(n_trials),
+            "simulations": n * len(STRATEGY_MODELS),
+            **_recovery(counts[key] / n, comparison),
+            **_simulation_error(counts[key] / n, n, comparison, rng),
+        }
+    return {
+        "mix": dict(zip(STRATEGY_MODELS, comparison.first.round(4).tolist(), strict=True)),
+        "second_mix": dict(zip(STRATEGY_MODELS, comparison.second.round(4).tolist(), strict=True)),
+        "true_values": truths,
+        "compare": STRATEGY_MODELS[comparison.target],
+        "difference": comparison.difference,
+        **rows[own.test_trials_per_type],
+        "per_group_without_error": comparison.needed(np.eye(len(STRATEGY_MODELS))),
+        "by_trials": list(rows.values()),
+    }
+
+
+def _lengths(question: Question, own: Design) -> Iterator[Design]:
+    """The protocol's tests, and those of about half, twice and three times as many items."""
+    for n in sorted(
+        {2 * math.ceil(own.test_trials_per_type * scale / 2) for scale in (0.5, 1, 2, 3)}
+    ):
+        try:
+            task = revised(question.task, design={"test_trials_per_type": n})
+        except InputError:  # longer than a protocol may be
+            return
+        yield cast(TrainsProtocol, task.protocol).design
+
+
+def _shares(outcomes: Floats, mix: Floats) -> tuple[float, float | None]:
+    """The share included, and the share of those whose own strategy is found."""
+    found = outcomes[:, : len(STRATEGY_MODELS)]
+    included = float(mix @ found.sum(axis=1))
+    return included, round(float(mix @ found.diagonal()) / included, 4) if included else None
+
+
+def _recovery(outcomes: Floats, comparison: _Comparison) -> dict[str, Any]:
+    included, recovered = _shares(outcomes, comparison.first)
+    close = float(comparison.first @ outcomes[:, OUTCOMES.index("undetermined")])
+    return {
+        "included": round(included, 4),
+        "recovered": recovered,
+        "undetermined": round(close / included, 4) if included else None,
+        "outcomes": {
+            name: dict(zip(OUTCOMES, row, strict=True))
+            for name, row in zip(STRATEGY_MODELS, outcomes.round(4).tolist(), strict=True)
+        },
+        "groups": [asdict(group) for group in comparison.groups(outcomes)],
+        "per_group": comparison.needed(outcomes),
+    }
+
+
+def _simulation_error(
+    outcomes: Floats, n: int, comparison: _Comparison, rng: np.random.Generator
+) -> dict[str, Any]:
+    """95% ranges from resampling. Each fit is slow, so there are too few children to ignore it."""
+    exclusive = outcomes[:, : OUTCOMES.index("undetermined")]
+    again = rng.multinomial(n, exclusive, (_RESAMPLES, len(exclusive))) / n
+    recovered = sorted(_shares(each, comparison.first)[1] or 0.0 for each in again)
+    needed = sorted(map(comparison.needed, again), key=lambda count: count or math.inf)
+    tail = _RESAMPLES // 40
+    return {
+        "recovered_range": [recovered[tail], recovered[-tail - 1]],
+        "per_group_range": [needed[tail], needed[-tail - 1]],
+    }
+
+
+def _index(option: str, name: str) -> int:
+    known = [each.lower() for each in STRATEGY_MODELS]
+    if name.lower() not in known:
+        raise InputError(
+            f"{option} takes a strategy that can be recovered, not '{name}'. "
+            f"Use: {', '.join(STRATEGY_MODELS)}."
+        )
+    return known.index(name.lower())
+
+
+def _mix(question: Question) -> Floats:
+    if "strategy" in question.given:
+        if question.mix:
+            raise InputError("--set strategy= and --mix both say who takes part. Give one of them.")
+        return np.eye(len(STRATEGY_MODELS))[_index("--set strategy=", question.given["strategy"])]
+    if not question.mix:
+        return _PAPERS_MIX
+    mix = np.zeros(len(STRATEGY_MODELS))
+    for name, text in question.mix.items():
+        mix[_index("--mix", name)] += amount("--mix", name, text)
+    if abs(mix.sum() - 1) > 0.011:  # as three times 0.33 is
+        raise InputError(f"The shares in --mix add up to {mix.sum():g}. Make them add up to 1.")
+    return mix / mix.sum()
+
+
+def _comparison(question: Question) -> _Comparison:
+    first = _mix(question)
+    named = question.compare or question.given.get("strategy", STRATEGY_MODELS[0])
+    target = _index("--compare", named)
+    share = float(first[target])
+    difference = question.difference or (_DIFFERENCE if share + _DIFFERENCE <= 1 else -_DIFFERENCE)
+    if not -1e-9 <= share + difference <= 1 + 1e-9:
+        raise InputError(
+            f"The share of {STRATEGY_MODELS[target]} children is {share:.2f}, and cannot change by "
+            f"{difference:g}. Give a --difference from {0 - share:.2f} to {1 - share:.2f}."
+        )
+    is_other = np.arange(len(first)) != target
+    others = (first if first[is_other].any() else _PAPERS_MIX) * is_other
+    second = others / others.sum() * (1 - share - difference)
+    second[target] = share + difference
+    return _Comparison(target, difference, first, second.clip(0), question.power, question.alpha)
+
+
+def _truths(question: Question) -> dict[str, dict[str, Any]]:
+    """By strategy. Attention to D is set only where it is selective, or the labels would lie."""
+
+    def truth(strategy: str) -> dict[str, Any]:
+        given: Mapping[str, str] = {
+            name: value
+            for name, value in question.given.items()
+            if _SELECTIVE.get(name, strategy) in strategy
+        }
+        return true_values(question.task, None, question.seed, {**given, "strategy": strategy})
+
+    truths = {strategy: truth(strategy) for strategy in STRATEGY_MODELS}
+    for name in _SELECTIVE:
+        if truths["SelR-SelC"][name] <= 1 / 7:
+            raise InputError(
+                f"--set {name} is for selective children, so it must be above 1/7. "
+                "For children who distribute attention, use --mix."
+            )
+    return truths
