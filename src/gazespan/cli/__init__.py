@@ -7,7 +7,20 @@ import sys
 
 import typer
 
-from gazespan.cli import check, dwell, export, fetch, init, pilot, plan, rename, resume, run, score
+from gazespan.cli import (
+    check,
+    dwell,
+    export,
+    fetch,
+    init,
+    pilot,
+    plan,
+    rename,
+    resume,
+    run,
+    score,
+    study,
+)
 from gazespan.core.errors import InputError
 
 app = typer.Typer(
@@ -25,6 +38,7 @@ for command in (
     resume.resume,
     score.score,
     dwell.dwell,
+    study.study,
     plan.plan,
     export.export,
     fetch.fetch,

@@ -1,0 +1,102 @@
+"""gazespan study"""
+
+from __future__ import annotations
+
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gazespan.cli import options, terminal
+from gazespan.core.errors import InputError
+from gazespan.core.scoring import ScoringOptions
+
+if TYPE_CHECKING:
+    from gazespan.report.page import Page
+
+
+def study(
+    source: Annotated[
+        Path,
+        typer.Argument(metavar="DIR|TABLE", help="A folder of sessions, or a table of trials."),
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="By default DIR/study; for a table, a new folder here."),
+    ] = None,
+    roster: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Groups. By default, roster.csv in or beside DIR."),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(metavar="ID", help="Leave out a participant, or a session's folder in DIR."),
+    ] = None,
+    exclude_review: Annotated[
+        bool, typer.Option("--exclude-review", help="Leave out sessions marked for review.")
+    ] = False,
+    task: options.OwnTask = None,
+    columns: options.Columns = None,
+    responses: options.Responses = None,
+    guess_by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="A guessing rate for each of its levels.")
+    ] = None,
+    guessing: options.GuessingRule = options.Guessing.equal,
+    detection: options.DetectionRule = options.Detection.continuous,
+    thorough: options.Thorough = False,
+    feedback_dwell: options.FeedbackDwell = False,
+) -> None:
+    """Analyse many sessions, or a table, as one study."""
+    from gazespan.store.layout import find_sessions, is_session
+    from gazespan.store.roster import find_roster, read_roster
+    from gazespan.study import output
+    from gazespan.study.report import study_page
+    from gazespan.study.selection import select
+    from gazespan.study.sessions import read_sessions
+    from gazespan.study.tables import read_study_table
+
+    if not source.exists():
+        raise InputError(f"There is no {source}. Give a folder of sessions, or a table.")
+    if is_session(source):
+        raise InputError(f"{source} is one session. Use gazespan score, or give the data folder.")
+    folders = find_sessions(source) if source.is_dir() else []
+    if source.is_dir() and not folders and not task:
+        raise InputError(f"{source} holds no sessions. Check the path; for tables, give --task.")
+    if folders and (columns or responses):
+        raise InputError(f"--column and --response are for a table, and {source} holds sessions.")
+    scoring = ScoringOptions(
+        guessing.value,
+        detection.value,
+        guess_by=guess_by,
+        thorough=thorough,
+        feedback_dwell=feedback_dwell,
+        responses=options.pairs(responses, "--response"),
+        columns=options.pairs(columns, "--column"),
+    )
+    out = (out or source / "study") if folders else output.folder_for_table(source, out)
+    output.check_folder(out)
+    people = read_roster(roster) if roster else find_roster(source) if folders else None
+
+    with tempfile.TemporaryDirectory() as scratch:
+        if folders:
+            found = read_sessions(source, folders, scoring, task, Path(scratch), terminal.track)
+            scored = sum(bool(entry.task) for entry in found.entries) - found.n_reused
+            terminal.err.print(f"Sessions scored: {scored:,}; reused: {found.n_reused:,}.")
+        else:
+            found = read_study_table(source, task, scoring)
+        select(found, people, exclude or (), exclude_review)
+        with terminal.err.status("Writing the report and tables"):
+            page = study_page(found, out)
+            output.write_study(found, page, out)
+    _summarise(page)
+    terminal.out.print(f"Report: {out / output.REPORT}")
+
+
+def _summarise(page: Page) -> None:
+    terminal.notes(page.cautions)
+    terminal.out.print(page.title, style="bold")
+    if page.simulated:
+        terminal.out.print(f"SIMULATED. {page.simulated}", style="magenta")
+    for line in (*(f"{s.label}: {s.value} ({s.note})" for s in page.headline), *page.summary):
+        terminal.out.print(f"  {line}")

@@ -1,0 +1,155 @@
+"""A change-detection sample: K by group and visit."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gazespan.core.scoring import ScoringOptions
+from gazespan.report.charts import BLUE, INK, ORANGE, chart
+from gazespan.report.section import Block, Chart, Section, Stat, Table
+from gazespan.study import reliability, statistics
+from gazespan.study.comparisons import compare_groups, too_small
+from gazespan.study.entries import NO_GROUP, Entry, Findings, Sample, count, roster_groups
+from gazespan.study.measures import BEST_FIT, DETERMINED, EFFECTIVE, measures_for
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_EVERYONE = "everyone"
+_DOUBTS = {"lower bound": "only a lower bound", "range": "not separable from attention"}
+
+
+def capacity_findings(sample: Sample, options: ScoringOptions) -> Findings:
+    visits = sample.visits
+    visit, first = next(iter(visits.items()))
+    name = sample.title + f", visit {visit}" * (len(visits) > 1)
+    halves, reliable = reliability.split_half(sample, options)
+    cells = {
+        (visit, group): members
+        for visit, entries in visits.items()
+        for group, members in _with_everyone(entries).items()
+    }
+    blocks: list[Block] = [_chart(cells, len(visits) > 1), _table(cells, sample)]
+    if len(groups := roster_groups(sample.included)) > 1:
+        blocks += compare_groups(
+            {
+                measure.label + f", visit {visit}" * (len(visits) > 1): {
+                    group: measure.of(cells.get((visit, group), ())) for group in groups
+                }
+                for visit in visits
+                for measure in measures_for(sample.included)
+            }
+        )
+    sentences = [*_doubts(first), *_group_difference(first), reliable, *_without_review(first)]
+    summary = " ".join(filter(None, sentences))
+    return Findings(
+        [_headline(name, first)],
+        [f"{name}: {summary}"] if summary else [],
+        [
+            Section(f"Capacity: {sample.title}", blocks),
+            Section(f"Reliability: {sample.title}", halves + reliability.retest(sample), True),
+        ],
+    )
+
+
+def _with_everyone(entries: list[Entry]) -> dict[str, list[Entry]]:
+    groups = roster_groups(entries)
+    if groups and (others := [entry for entry in entries if not entry.group]):
+        groups[NO_GROUP] = others
+    return groups if len(groups) == 1 else {f"({_EVERYONE})": entries} | groups
+
+
+def _headline(name: str, entries: Sequence[Entry]) -> Stat:
+    k = DETERMINED.of(entries)
+    # The mean of a minority, picked by the size of its K, would not describe the sample.
+    if 2 * len(k) < len(entries):
+        effective = statistics.mean_interval(EFFECTIVE.of(entries))
+        note = f"K is determined for {len(k)} of {len(entries)}; attention × K is {effective}"
+        return Stat(f"Mean K: {name}", "not determined", note)
+    note = f"n = {len(k)}"
+    if len(k) < len(entries):
+        note = f"the {len(k)} of {len(entries)} whose K is determined"
+    if len(k) > 1:
+        half = statistics.margin(k)
+        note = f"95% interval {k.mean() - half:.2f} to {k.mean() + half:.2f}; {note}"
+    return Stat(f"Mean K: {name}", f"{k.mean():.2f}", note)
+
+
+def _doubts(entries: Sequence[Entry]) -> Iterator[str]:
+    statuses = Counter(entry.values["k_status"] for entry in entries)
+    if doubts := [f"{words} for {statuses[s]}" for s, words in _DOUBTS.items() if statuses[s]]:
+        yield (
+            f"K is {' and '.join(doubts)} of {len(entries)}. Counting everyone at their best "
+            f"fit, the mean is {statistics.mean_interval(BEST_FIT.of(entries))}."
+        )
+
+
+def _group_difference(entries: Sequence[Entry]) -> Iterator[str]:
+    groups = roster_groups(entries)
+    for measure in measures_for(entries)[:-1] if len(groups) > 1 else ():
+        scores = {name: measure.of(members) for name, members in groups.items()}
+        tested = statistics.large_enough(scores)
+        if len(tested) < 2:
+            yield f"{measure.label}: the groups were not compared. {too_small(scores)}"
+            continue
+        pairs = list(statistics.welch_pairs(tested).values())
+        test = pairs[0] if len(pairs) == 1 else statistics.one_way_anova(tested, welch=True)
+        means = ", ".join(f"{name} {k.mean():.2f} (n = {len(k)})" for name, k in tested.items())
+        yield f"{measure.label}: {means}; {test or 'no variation to test'}."
+
+
+def _without_review(entries: Sequence[Entry]) -> Iterator[str]:
+    every, clean = (
+        DETERMINED.of(e for e in entries if keep or not e.review_reasons) for keep in (True, False)
+    )
+    if 0 < len(clean) < len(every) and 2 * len(every) >= len(entries):
+        flagged = count(len(every) - len(clean), "session")
+        yield f"Without {flagged} marked for review, the mean K above would be {clean.mean():.2f}."
+
+
+def _table(cells: dict[tuple[str, str], list[Entry]], sample: Sample) -> Table:
+    measures = measures_for(sample.included)
+    header = ["Visit", "Group", "People", *(measure.label for measure in measures)]
+    rows = [
+        [*cell, str(len(entries)), *(statistics.mean_sd(m.of(entries)) for m in measures)]
+        for cell, entries in cells.items()
+    ]
+    caption = "Mean (SD)."
+    if DETERMINED in measures:
+        header[3:3] = ["Lower bounds", "On the ridge"]
+        for row, entries in zip(rows, cells.values(), strict=True):
+            row[3:3] = [str(sum(e.values["k_status"] == s for e in entries)) for s in _DOUBTS]
+        caption += (
+            " K is determined when its 95% interval is bounded above, and clear of the ridge on "
+            "which K trades against attention. Leaving the others out trims the highest and lowest "
+            "capacities; 'K of everyone' counts them at a best fit that the data barely prefer. "
+            "Trust a finding that holds both ways."
+        )
+    return Table(header, rows, caption + " Attention × K is the items held on an average trial.")
+
+
+def _chart(cells: dict[tuple[str, str], list[Entry]], several_visits: bool) -> Chart:
+    def draw(figure: Figure) -> None:
+        axes, rng = figure.subplots(), np.random.default_rng(0)
+        for place, entries in enumerate(cells.values()):
+            k, sure = BEST_FIT.of(entries), np.array([DETERMINED.takes(e) for e in entries])
+            heights = place + rng.uniform(-0.3, 0.1, len(k))
+            size, alpha = (5, 0.7) if len(k) < 300 else (2, 0.3)
+            axes.plot(k[sure], heights[sure], "o", color=BLUE, ms=size, alpha=alpha, mew=0)
+            axes.plot(k[~sure], heights[~sure], "o", color=ORANGE, ms=size, mfc="none")
+            if 2 * sure.sum() >= len(k):
+                half = statistics.margin(k[sure])
+                axes.errorbar(k[sure].mean(), place + 0.28, xerr=half, fmt="D", color=INK, ms=5)
+        labels = [f"visit {visit}, " * several_visits + group[:24] for visit, group in cells]
+        axes.set_yticks(range(len(cells)), labels)
+        axes.set(xlabel="Capacity K (items)", ylim=(len(cells) - 0.4, -0.6), xlim=(0, None))
+
+    caption = (
+        "Each dot is a person; open dots are the best fits of those whose K is not determined. "
+        "Diamonds are means of the filled dots, with 95% intervals."
+    )
+    return chart(draw, caption, (9.0, 0.9 + 0.55 * len(cells)), (2.0, 0.5, 0.2, 0.1))

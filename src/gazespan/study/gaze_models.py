@@ -1,0 +1,131 @@
+"""How the 21 gaze models fare over a sample: the paper's Tables 3 to 6."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from gazespan.models.gcm import GAZE_MODELS, MODELS
+from gazespan.paradigms.trains.figures import aic_chart
+from gazespan.paradigms.trains.maps import CHOSEN_MODEL
+from gazespan.report.section import Block, Caution, Section, Table
+from gazespan.study import trains_figures
+from gazespan.study.children import OBSERVED
+from gazespan.study.entries import Entry, count
+from gazespan.study.statistics import p_text
+from gazespan.study.strategies import CONTRASTS, Children, Contrast, Effects, by_strategy, effects
+
+_PERFECT_ENCODING = [name for name in GAZE_MODELS if MODELS[name].train_link == "1"]
+_STEP_LINK = (
+    "AIC favours the step link (A). Its threshold can fall between any two of a child's dwell "
+    "times, so it fits noise better than one parameter should, and in simulations it wins even "
+    "summed over a group whose true model is C-B. Read C-B as the model chosen in advance, and do "
+    "not take the lowest sum for the true model."
+)
+
+
+def gaze_model_sections(name: str, entries: Sequence[Entry]) -> list[Section]:
+    fitted = [entry for entry in entries if CHOSEN_MODEL in entry.values["aic"]]
+    if not fitted:
+        return [Section(f"Gaze models: {name}", ["No child has enough gaze to fit them."], True)]
+    children = by_strategy(fitted)
+    lacking: list[Block] = []
+    if len(fitted) < len(entries):
+        missing = count(len(entries) - len(fitted), "child", "children")
+        lacking.append(Caution(f"This leaves out {missing} with too little gaze for these models."))
+    parts = {
+        "Model-predicted effects, Tables 3, 4 and 6": _predicted_effects(children),
+        "Summed AIC, Table 5": _summed_aic(children),
+        "Attention maps, Figures 5, D1 and D2": trains_figures.maps(children),
+    }
+    return [Section(f"{title}: {name}", [*lacking, *part], True) for title, part in parts.items()]
+
+
+def _predicted_effects(children: Children) -> list[Block]:
+    found = {
+        contrast: {
+            source: effects(children, contrast, source) for source in (OBSERVED, *GAZE_MODELS)
+        }
+        for contrast in CONTRASTS
+    }
+    if not found[CONTRASTS[0]][OBSERVED].pairs:
+        return ["The groups are too small for a test."]
+    both = [model for model in GAZE_MODELS if all(each[model].interacts for each in found.values())]
+    every = [
+        model
+        for model in both
+        if all(0 < f[model].key_effects_found == len(f[model].key_pairs) for f in found.values())
+    ]
+    rows = [
+        [model, *(_interaction(each[model]) for each in found.values())]
+        for model in _PERFECT_ENCODING
+    ]
+    return [
+        "The same tests, on the response probabilities that each child's fitted model predicts. "
+        f"Models that predict both interactions: {', '.join(both) or 'none'}. Of those, models "
+        f"that also predict every key comparison: {', '.join(every) or 'none'}.",
+        *(_effects_table(contrast, by_source) for contrast, by_source in found.items()),
+        Table(
+            ["Model", *(f"Interaction in {contrast.test}" for contrast in CONTRASTS)],
+            rows,
+            "The paper's Table 6: the models that assume perfect encoding in training.",
+        ),
+    ]
+
+
+def _interaction(found: Effects) -> str:
+    return str(found.anova.interaction) if found.anova else "no variation"
+
+
+def _effects_table(contrast: Contrast, by_source: Mapping[str, Effects]) -> Table:
+    observed = by_source[OBSERVED]
+    pairs = [f"{a} − {b}" + " (key)" * ((a, b) in observed.key_pairs) for a, b in observed.pairs]
+    rows = [
+        [
+            source,
+            _interaction(found),
+            *(f"{t.t:.2f}, {_unbroken(p_text(t.p))}" if t else "–" for t in found.pairs.values()),
+        ]
+        for source, found in by_source.items()
+    ]
+    caption = (
+        f"The paper's Table {contrast.paper_table}, {contrast.test}: Welch's t for "
+        f"{' minus '.join(contrast.levels)}, with Sidak-corrected p."
+    )
+    highlight = [list(by_source).index(source) for source in (OBSERVED, CHOSEN_MODEL)]
+    return Table([contrast.test.capitalize(), "Interaction", *pairs], rows, caption, highlight)
+
+
+def _unbroken(text: str) -> str:
+    return text.replace(" ", "\N{NO-BREAK SPACE}")
+
+
+def _summed_aic(children: Children) -> list[Block]:
+    sums = {
+        model: [sum(e.values["aic"][model] for e in members) for members in children.values()]
+        for model in GAZE_MODELS
+    }
+    totals = {model: sum(by_group) for model, by_group in sums.items()}
+    order = sorted(totals, key=lambda model: totals[model])
+    rows = [
+        [
+            model,
+            str(len(MODELS[model].bounds)),
+            *(f"{aic:.0f}" if aic else "–" for aic in (*sums[model], totals[model])),
+            f"{totals[model] - totals[order[0]]:.1f}",
+        ]
+        for model in order
+    ]
+    groups = [f"{name} (n = {len(members)})" for name, members in children.items()]
+    caption = (
+        "Links are training-test: A step, B linear, C softmax, D logistic, 1 perfect encoding."
+    )
+    return [
+        Caution(_STEP_LINK),
+        aic_chart(totals, f"AIC summed over children. {CHOSEN_MODEL} is in red."),
+        Table(
+            ["Model", "Parameters", *groups, "Total", "Above the lowest"],
+            rows,
+            caption,
+            [order.index(CHOSEN_MODEL)],
+        ),
+    ]

@@ -1,0 +1,97 @@
+"""Writes a study's folder, and never over a file that it did not write itself."""
+
+from __future__ import annotations
+
+import hashlib
+import itertools
+import json
+import shutil
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+
+from gazespan.core.errors import InputError
+from gazespan.report.page import Page
+from gazespan.store.derived import replace_file
+from gazespan.store.layout import is_session
+from gazespan.study import tidy
+from gazespan.study.entries import Study
+
+REPORT = "report.html"
+_TABLES = {
+    "participants.csv": tidy.participants_csv,
+    "trials.csv": tidy.trials_csv,
+    "dwell.csv": tidy.dwell_csv,
+}
+_DICTIONARY = "dictionary.csv"
+_FILES = (*_TABLES, _DICTIONARY, REPORT)
+_MANIFEST = ".gazespan-study.json"  # the digests of the files as they were written
+
+
+def folder_for_table(table: Path, out: Path | None) -> Path:
+    source = table.resolve()
+    if out is None:
+        suffixes = itertools.chain([""], (f"-{n}" for n in itertools.count(2)))
+        names = (Path(f"{source.stem}-study{suffix}") for suffix in suffixes)
+        return next(name for name in names if not name.exists())
+    if out.resolve() == (source if source.is_dir() else source.parent):
+        raise InputError(f"{out} holds the source data. Give --out a folder of its own.")
+    return out
+
+
+def check_folder(out: Path) -> list[str]:
+    """Refuses a folder where writing would lose something; returns the digests of what is there."""
+    if out.is_file() or is_session(out):
+        what = "a file" if out.is_file() else "a session"
+        raise InputError(f"{out} is {what}. Give --out a folder of its own.")
+    try:
+        written = list(json.loads((out / _MANIFEST).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        written = []
+    digests = {name: _digest(out / name) for name in _FILES if (out / name).exists()}
+    for name, digest in digests.items():
+        if digest not in written:
+            raise InputError(
+                f"{out / name} was not written by gazespan study, or has been edited since, so it "
+                "is not overwritten. Move it, or give --out another folder."
+            )
+    return list(digests.values())
+
+
+def write_study(study: Study, page: Page, out: Path) -> None:
+    """All five files are finished before the first is put in place."""
+    # Not tempfile's folder: on Windows, files moved out of one stay private to their owner.
+    drafts = out / f".draft-{uuid.uuid4().hex[:8]}"
+    drafts.mkdir(parents=True)
+    try:
+        for file, pieces in _TABLES.items():
+            _write(drafts / file, pieces(study))
+        columns = {file: tidy.column_names(drafts / file) for file in _TABLES}
+        _write(drafts / _DICTIONARY, tidy.dictionary_csv(columns))
+        _write(drafts / REPORT, [page.html()])
+        # Old and new are both listed, in case this is cut short.
+        digests = check_folder(out) + [_digest(drafts / file) for file in _FILES]
+        replace_file(out / _MANIFEST, json.dumps(digests))
+        for file in _FILES:
+            try:
+                (drafts / file).replace(out / file)
+            except PermissionError as error:
+                raise InputError(
+                    f"Cannot replace {out / file}, so that folder is partly out of date. Close "
+                    "the file in any other program, and run the study again."
+                ) from error
+    finally:
+        shutil.rmtree(drafts, ignore_errors=True)
+
+
+def _write(path: Path, pieces: Iterable[str]) -> None:
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        file.writelines(pieces)
+
+
+def _digest(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(2**20):
+            digest.update(chunk)
+    return digest.hexdigest()

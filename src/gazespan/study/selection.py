@@ -1,0 +1,112 @@
+"""Who is who, who is in which group, and who is left out and why."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gazespan.core.errors import InputError
+from gazespan.paradigms.change_detection.table_rows import some
+from gazespan.store.identity import person
+from gazespan.store.roster import Roster
+from gazespan.study.entries import REAL, Entry, Study, grouped
+
+COPY = "a copy"
+
+
+def select(study: Study, roster: Roster | None, unwanted: Sequence[str], review: bool) -> None:
+    """`unwanted` are IDs or session folders; `review` also excludes that verdict."""
+    entries = [entry for entry in study.entries if entry.task]
+    _exclude_copies(entries)
+    study.notes += _unify_spellings(entries, roster)
+    study.notes += _assign_groups(entries, roster)
+    for entry in entries:
+        if not entry.finished:
+            entry.exclude(
+                "unfinished", "The session is unfinished; gazespan resume goes on with it."
+            )
+    _exclude_on_request(study.entries, unwanted)
+    _exclude_repeats(entries)
+    for entry in entries:
+        _apply_criteria(entry)
+        if review and entry.review_reasons:
+            entry.exclude("marked for review", " ".join(entry.review_reasons))
+
+
+def _exclude_copies(entries: list[Entry]) -> None:
+    """A copy keeps its start and seed even if renamed. The longest log is the latest state."""
+    sessions = [entry for entry in entries if entry.created]
+    for same in grouped(sessions, lambda entry: (entry.task, entry.created, entry.seed)).values():
+        kept, *copies = sorted(same, key=lambda entry: (-entry.log_bytes, len(entry.source)))
+        for copy in copies:
+            copy.exclude(COPY, f"It is a copy of {kept.source}.")
+
+
+def _unify_spellings(entries: list[Entry], roster: Roster | None) -> list[str]:
+    notes = []
+    for key, own in grouped(entries, lambda entry: entry.person).items():
+        spellings = sorted({entry.participant for entry in own})
+        if len(spellings) > 1:
+            notes.append(f"{' and '.join(spellings)} are counted as one person.")
+        for entry in own:
+            entry.participant = roster.ids.get(key, spellings[0]) if roster else spellings[0]
+    return notes
+
+
+def _assign_groups(entries: list[Entry], roster: Roster | None) -> list[str]:
+    notes = []
+    spellings: dict[str, str] = {}
+    for entry in entries:
+        group = roster.groups.get(entry.person, "") if roster and roster.groups else entry.group
+        entry.group = spellings.setdefault(group.casefold(), group)
+    # A lab's roster does not list the simulated participants of its pilots.
+    listed = roster.ids if roster else {}
+    expected = [e for e in entries if e.origin == REAL or e.group or e.person in listed] or entries
+    grouping = any(entry.group for entry in entries)
+    if grouping and (lacking := sorted({e.participant for e in expected if not e.group})):
+        notes.append(f"In no group, and so in no comparison of groups: {some(lacking)}.")
+    if roster:
+        present = {entry.person for entry in entries}
+        if not present & listed.keys():
+            notes.append(f"{roster.path.name} names none of these participants.")
+        elif absent := [name for key, name in listed.items() if key not in present]:
+            notes.append(f"In {roster.path.name}, but with no data: {some(absent)}.")
+    return notes
+
+
+def _exclude_on_request(entries: list[Entry], unwanted: Sequence[str]) -> None:
+    for name in unwanted:
+        key = person(name.replace("\\", "/").rstrip("/"))
+        matches = [entry for entry in entries if key in (entry.person, person(entry.source))]
+        if not key or not matches:
+            raise InputError(
+                f"--exclude names '{name}', which is not in this study. Give a participant's ID, "
+                "or a session's folder within the study, such as P01/canonical/visit-1."
+            )
+        for entry in matches:
+            entry.exclude("on request", "Excluded with --exclude.")
+
+
+def _exclude_repeats(entries: list[Entry]) -> None:
+    included = sorted((entry for entry in entries if entry.included), key=lambda e: e.created)
+    for first, *later in grouped(included, lambda e: (e.sample, e.person, e.visit)).values():
+        for entry in later:
+            entry.exclude(
+                "a repeated visit",
+                f"{first.participant} has an earlier visit {first.visit}, in {first.source}. "
+                "If this is someone else, correct the ID.",
+            )
+
+
+def _apply_criteria(entry: Entry) -> None:
+    values = entry.values
+    if entry.task == "trains":
+        reasons = values.pop("exclusion_reasons")
+        if not values.pop("included"):
+            entry.exclude("short of the inclusion rule", " ".join(reasons))
+    elif values.get("k_status") == "no fit":
+        entry.exclude("not fitted", f"No model was fitted: {values['no_fit']}.")
+    elif values.get("k_status") == "chance":
+        reason = "Responses are no better than guessing, so K is undefined."
+        if values["fit_problem"] == "reversed":
+            reason += " The response keys or codes may be reversed."
+        entry.exclude("at chance", reason)

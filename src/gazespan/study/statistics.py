@@ -1,0 +1,203 @@
+"""The tests and coefficients of a study. Each is None where the data cannot support it."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from gazespan.models.gcm.trials import Floats
+
+MIN_GROUP = 3
+MIN_PAIRS = 5
+ALPHA = 0.05
+_ROUNDING = 1e-9  # any spread below this is rounding error, and would give a huge F
+
+Groups = Mapping[str, Floats]
+
+
+@dataclass(frozen=True)
+class FTest:
+    f: float
+    df1: float
+    df2: float
+    p: float
+    partial_eta2: float
+
+    def __str__(self) -> str:
+        return f"F({self.df1:g}, {round(self.df2, 1):g}) = {self.f:.2f}, {p_text(self.p)}"
+
+
+@dataclass(frozen=True)
+class TTest:
+    difference: float
+    low: float  # its 95% interval, not corrected
+    high: float
+    t: float
+    df: float
+    p: float  # Sidak-corrected for its family
+
+    def __str__(self) -> str:
+        return f"t({round(self.df, 1):g}) = {self.t:.2f}, {p_text(self.p)}"
+
+
+@dataclass(frozen=True)
+class MixedAnova:
+    between: FTest | None
+    within: FTest
+    interaction: FTest
+
+
+@dataclass(frozen=True)
+class Correlation:
+    r: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.r:.2f} [{self.low:.2f}, {self.high:.2f}]"
+
+
+def p_text(p: float) -> str:
+    """With a further digit where rounding would hide that p is under .05."""
+    digits = 4 if ALPHA - 0.0005 <= p < ALPHA else 3
+    shown = math.floor(p * 1e4) / 1e4 if digits == 4 else p
+    return "p < .001" if p < 0.001 else f"p = {shown:.{digits}f}".replace("0.", ".")
+
+
+def known(values: ArrayLike) -> Floats:
+    array = np.array(values, float)
+    return array[~np.isnan(array)]
+
+
+def mean_sd(values: ArrayLike) -> str:
+    array = known(values)
+    if len(array) < 2:
+        return f"{array[0]:.2f}" if len(array) else "–"
+    return f"{array.mean():.2f} ({array.std(ddof=1):.2f})"
+
+
+def margin(values: Floats) -> float:
+    """Half the width of the mean's 95% interval."""
+    if len(values) < 2:
+        return math.nan
+    return float(stats.t.ppf(0.975, len(values) - 1) * values.std(ddof=1) / len(values) ** 0.5)
+
+
+def mean_interval(values: Floats) -> str:
+    if len(values) < 2:
+        return mean_sd(values)
+    mean, half = values.mean(), margin(values)
+    return f"{mean:.2f} [{mean - half:.2f}, {mean + half:.2f}]"
+
+
+def large_enough(groups: Groups) -> dict[str, Floats]:
+    return {name: values for name, values in groups.items() if len(values) >= MIN_GROUP}
+
+
+def _varies(*samples: Floats) -> bool:
+    return any(np.ptp(sample) > _ROUNDING for sample in samples)
+
+
+def _long(groups: Groups) -> pd.DataFrame:
+    names = np.repeat(list(groups), [len(values) for values in groups.values()])
+    return pd.DataFrame({"group": names, "y": np.concatenate(list(groups.values()))})
+
+
+def mixed_anova(groups: Groups) -> MixedAnova | None:
+    """Each group has a row a person, and a column for each of the two within-person levels."""
+    import pingouin
+
+    groups = large_enough(groups)
+    if len(groups) < 2 or not _varies(*(np.diff(rows) for rows in groups.values())):
+        return None
+    data = _long({name: rows.ravel() for name, rows in groups.items()})
+    data["person"], data["level"] = np.divmod(np.arange(len(data)), 2)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        table = pingouin.mixed_anova(data, "y", "level", "person", "group", correction=False)
+    between, within, interaction = (
+        FTest(*row) for row in table[["F", "DF1", "DF2", "p_unc", "np2"]].to_numpy().tolist()
+    )
+    totals_vary = _varies(*(rows.sum(axis=1) for rows in groups.values()))
+    return MixedAnova(between if totals_vary else None, within, interaction)
+
+
+def one_way_anova(groups: Groups, welch: bool = False) -> FTest | None:
+    import pingouin
+
+    groups = large_enough(groups)
+    spread = [_varies(values) for values in groups.values()]
+    if len(groups) < 2 or not (all(spread) if welch else any(spread)):
+        return None
+    anova = pingouin.welch_anova if welch else pingouin.anova
+    table = anova(data=_long(groups), dv="y", between="group")
+    return FTest(*table[["F", "ddof1", "ddof2", "p_unc", "np2"]].iloc[0].tolist())
+
+
+def tukey(groups: Groups) -> dict[tuple[str, str], float]:
+    """p for each pair. For groups on which `one_way_anova` could be run."""
+    groups = large_enough(groups)
+    p = stats.tukey_hsd(*groups.values()).pvalue
+    pairs = itertools.combinations(enumerate(groups), 2)
+    return {(one, other): float(p[i, j]) for (i, one), (j, other) in pairs}
+
+
+def _t_test(difference: float, error: float, df: float, family: int) -> TTest:
+    t, half = difference / error, stats.t.ppf(0.975, df) * error
+    p = 1 - (1 - 2 * stats.t.sf(abs(t), df)) ** family
+    return TTest(difference, difference - half, difference + half, t, df, float(p))
+
+
+def welch_pairs(groups: Groups) -> dict[tuple[str, str], TTest | None]:
+    """Every pair of the groups that are large enough, as one family."""
+    groups = large_enough(groups)
+    pairs = list(itertools.combinations(groups, 2))
+
+    def test(a: Floats, b: Floats) -> TTest | None:
+        if not _varies(a, b):
+            return None
+        va, vb = a.var(ddof=1) / len(a), b.var(ddof=1) / len(b)
+        df = (va + vb) ** 2 / (va**2 / (len(a) - 1) + vb**2 / (len(b) - 1))
+        return _t_test(a.mean() - b.mean(), math.sqrt(va + vb), df, len(pairs))
+
+    return {(one, other): test(groups[one], groups[other]) for one, other in pairs}
+
+
+def paired_tests(differences: Groups) -> dict[str, TTest | None]:
+    """Each large enough group's differences against zero, as one family."""
+    groups = large_enough(differences)
+    return {
+        name: _t_test(d.mean(), stats.sem(d), len(d) - 1, len(groups)) if _varies(d) else None
+        for name, d in groups.items()
+    }
+
+
+def correlation(x: Floats, y: Floats) -> Correlation | None:
+    if len(x) < MIN_PAIRS or not (_varies(x) and _varies(y)):
+        return None
+    result = stats.pearsonr(x, y)
+    return Correlation(result.statistic, *result.confidence_interval())
+
+
+def spearman_brown(half: Correlation) -> Correlation | None:
+    """The whole test's reliability. Halves that disagree have none to step up."""
+    if half.r <= 0:
+        return None
+    return Correlation(*(max(-1, 2 * r / (1 + r)) for r in (half.r, half.low, half.high)))
+
+
+def intraclass(x: Floats, y: Floats) -> Correlation | None:
+    """ICC(A,1): unlike r, it falls when one measurement is steadily higher than the other."""
+    import pingouin
+
+    if len(x) < MIN_PAIRS or not (_varies(x) and _varies(y) and _varies(x - y)):
+        return None
+    data = _long({"x": x, "y": y}).assign(person=np.tile(np.arange(len(x)), 2))
+    agreement = pingouin.intraclass_corr(data, "person", "group", "y").iloc[1]
+    return Correlation(agreement["ICC"], *agreement["CI95"])

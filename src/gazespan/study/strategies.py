@@ -1,0 +1,88 @@
+"""The key effects of Weichart et al. (2024), in observed or model-predicted responses."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gazespan.models.gcm import STRATEGY_MODELS
+from gazespan.models.gcm.trials import Floats
+from gazespan.study import statistics
+from gazespan.study.children import RATES
+from gazespan.study.entries import Entry
+from gazespan.study.statistics import ALPHA, MixedAnova, TTest
+
+Children = Mapping[str, Sequence[Entry]]  # by strategy
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """The within-child factor of one test's ANOVA."""
+
+    test: str
+    factor: str
+    levels: tuple[str, str]
+    rates: tuple[tuple[str, str], tuple[str, str]]
+    wider_in: str  # the strategies in which the first level should exceed the second by more
+    paper_table: int
+
+    def scores(self, children: Children, source: str) -> dict[str, Floats]:
+        columns = [RATES.index(rate) for rate in self.rates]
+        return {name: rates_of(members, source)[:, columns] for name, members in children.items()}
+
+
+CONTRASTS = (
+    Contrast(
+        "recognition",
+        "feature type",
+        ("d′, novel D", "d′, novel P"),
+        (("d_prime", "d"), ("d_prime", "p")),
+        "SelR",
+        3,
+    ),
+    Contrast(
+        "categorization",
+        "item type",
+        ("high-match", "conflict"),
+        (("categorization", "high_match"), ("categorization", "conflict")),
+        "DistC",
+        4,
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Effects:
+    anova: MixedAnova | None
+    pairs: dict[tuple[str, str], TTest | None]  # of the difference between the two levels
+    key_pairs: list[tuple[str, str]]  # the first should show the larger difference
+
+    @property
+    def interacts(self) -> bool:
+        return self.anova is not None and self.anova.interaction.p < ALPHA
+
+    @property
+    def key_effects_found(self) -> int:
+        tests = (self.pairs[pair] for pair in self.key_pairs)
+        return sum(test is not None and test.t > 0 and test.p < ALPHA for test in tests)
+
+
+def by_strategy(entries: Sequence[Entry]) -> dict[str, list[Entry]]:
+    return {name: [e for e in entries if e.values["strategy"] == name] for name in STRATEGY_MODELS}
+
+
+def rates_of(entries: Sequence[Entry], source: str) -> Floats:
+    """Children by RATES."""
+    return np.array([e.fits.rates(source) for e in entries if e.fits]).reshape(-1, len(RATES))
+
+
+def effects(children: Children, contrast: Contrast, source: str) -> Effects:
+    """Pairs are Welch's tests of difference scores, which reproduce the paper's t values."""
+    scores = contrast.scores(children, source)
+    order = sorted(scores, key=lambda name: contrast.wider_in not in name)
+    pairs = statistics.welch_pairs({name: scores[name] @ [1, -1] for name in order})
+    key = [(a, b) for a, b in pairs if contrast.wider_in in a and contrast.wider_in not in b]
+    ordered = {pair: pairs[pair] for pair in (*key, *pairs)}
+    return Effects(statistics.mixed_anova(scores), ordered, key)
