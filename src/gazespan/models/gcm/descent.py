@@ -33,7 +33,7 @@ from gazespan.models.gcm.kernel import (
 from gazespan.models.gcm.trials import Floats
 
 WORK_SHAPE = (2 * N_SLOTS + 4, N_SLOTS + 1)
-_LONGEST_STEP = 2.5
+_LONGEST_STEP = 1.6
 _SETTLED = 2e-5  # a gain in nll that single precision can barely tell from none
 
 
@@ -85,7 +85,7 @@ def _regress(problem: Problem, point: Floats, lower: Floats, upper: Floats) -> f
         d_phi = _clip((b * g_bias - c * g_phi) / (a * c - b * b), least - phi, most - phi)
         d_bias = _clip(-(g_bias + b * d_phi) / c, lower[BETA] - bias, upper[BETA] - bias)
         d_phi = _clip(-(g_phi + b * d_bias) / a, least - phi, most - phi)
-        if -(g_phi * d_phi + g_bias * d_bias) < 1e-3:
+        if -(g_phi * d_phi + g_bias * d_bias) < 1e-4:
             break
         phi, bias = phi + d_phi, bias + d_bias
     point[PHI], point[BETA] = _clip(math.log(best_phi), lower[PHI], upper[PHI]), best_bias
@@ -132,7 +132,8 @@ def _propose(point: Floats, lower: Floats, upper: Floats, damping: float, work: 
                 continue
             for q in range(N_SLOTS + 1):
                 work[system + p, q] = work[p, q]
-            work[system + p, p] += damping + 1e-6 * work[p, p]
+            # On a log scale the slope is itself a curvature, which the Fisher information omits.
+            work[system + p, p] += damping + 1e-6 * work[p, p] + 0.2 * abs(work[p, N_SLOTS])
             for q in range(p):
                 if not work[pinned, q]:
                     factor = work[system + p, q] / work[system + q, q]
@@ -195,7 +196,7 @@ def descend(
         point, low, high = points[index], lower[index], upper[index]
         for p in range(N_SLOTS):
             trial[p] = point[p]
-        nll, damping, gain = 1e30, 0.03, 1.0
+        nll, damping, gain = 1e30, 0.01, 1.0
         for taken in range(n_steps + 1):
             attend(problem, train_link, test_link, trial)
             scale = _log_mean(problem.weights) + (0 if additive else _log_mean(problem.precision))
@@ -214,7 +215,7 @@ def descend(
                 if taken < n_steps:
                     _linearise(problem, point, low, high, work)
             else:
-                damping = 8 * damping + 0.003
+                damping = 8 * damping + 0.02
             if taken == n_steps:
                 break
             gain = _propose(point, low, high, damping, work)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazespan.core.errors import InputError
-from gazespan.models.gcm.catalogue import GAZE_MODELS, MODELS, STRATEGY_MODELS, model_named
+from gazespan.models.gcm.catalogue import MODELS, STRATEGY_MODELS, model_named
 from gazespan.models.gcm.equations import nll
 from gazespan.models.gcm.trials import Phase, Trials
 
@@ -50,7 +50,7 @@ def fit(
     as are the 21 gaze models. A model's fit therefore never depends on which others are asked for.
     """
     # Loading numba takes most of a second, which predicting and simulating need not pay.
-    from gazespan.models.gcm.search import Effort, search
+    from gazespan.models.gcm.search import EFFORTS, search
 
     if models is None:
         models = MODELS if trials.has_gaze else STRATEGY_MODELS
@@ -62,12 +62,9 @@ def fit(
             phase.gaze()
 
     params: dict[str, dict[str, float]] = {}
-    for family, default, extended in (
-        (STRATEGY_MODELS, Effort(8, 0, 0), Effort(100, 3, 30)),
-        (GAZE_MODELS, Effort(20, 2, 8), Effort(200, 8, 60, 20, 4)),
-    ):
+    for family, efforts in EFFORTS.items():
         if any(model.name in family for model in wanted):
-            effort = extended if thorough else default
+            effort = efforts.thorough if thorough else efforts.default
             params |= search(trials, [MODELS[name] for name in family], effort)
     return {
         model.name: Fit(model.name, params[model.name], nll(trials, model.name, params[model.name]))

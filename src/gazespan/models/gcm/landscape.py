@@ -5,19 +5,29 @@ from __future__ import annotations
 import numpy as np
 
 from gazespan.models.gcm import kernel
-from gazespan.models.gcm.catalogue import N_FEATURES, Model
+from gazespan.models.gcm.catalogue import MODELS, N_FEATURES, Model
 from gazespan.models.gcm.descent import WORK_SHAPE, descend
-from gazespan.models.gcm.kernel import N_SLOTS, SHARE_MARGIN, TEST, TEST_2, TRAIN, TRAIN_2, Problem
+from gazespan.models.gcm.kernel import (
+    N_SLOTS,
+    PHI,
+    SHARE_MARGIN,
+    TEST,
+    TEST_2,
+    TRAIN,
+    TRAIN_2,
+    Problem,
+)
 from gazespan.models.gcm.trials import Floats
 
 # A row of candidates is a point, then its nll and the log of its mean attention.
 NLL, SCALE = N_SLOTS, N_SLOTS + 1
 DELTAS = slice(kernel.DELTA_R, kernel.DELTA_C + 1)
+HELD_AT_TOP = np.inf  # as a relative start's phi: keep it at its upper bound
 
 _SLOTS = {
     "delta_r": kernel.DELTA_R,
     "delta_c": kernel.DELTA_C,
-    "phi": kernel.PHI,
+    "phi": PHI,
     "beta": kernel.BETA,
     "theta_train": TRAIN,
     "omega_train": TRAIN_2,
@@ -30,23 +40,30 @@ _SLOTS = {
 _SHARES = {"gamma", "alpha_d_r", "alpha_d_c"}
 
 
-def to_slot(name: str, value: float) -> float:
+def _to_slot(name: str, value: float) -> float:
     if name in _SHARES:
         return float(np.log((value + SHARE_MARGIN) / (1 - value + SHARE_MARGIN)))
     return float(np.log(value))
 
 
 class Landscape:
-    def __init__(self, problem: Problem, model: Model) -> None:
-        self.problem, self.model = problem, model
+    def __init__(self, problem: Problem, model: Model, thresholds: dict[int, Floats]) -> None:
+        self.problem, self.model, self.thresholds = problem, model, thresholds
         self.lower, self.upper = np.zeros((2, N_SLOTS))
         if not model.uses_gaze:
-            self.lower[TEST:] = self.upper[TEST:] = to_slot("alpha_d_r", 1 / N_FEATURES)
+            self.lower[TEST:] = self.upper[TEST:] = _to_slot("alpha_d_r", 1 / N_FEATURES)
         for name, (low, high) in model.bounds.items():
-            self.lower[_SLOTS[name]] = to_slot(name, low)
-            self.upper[_SLOTS[name]] = to_slot(name, high)
+            self.lower[_SLOTS[name]] = _to_slot(name, low)
+            self.upper[_SLOTS[name]] = _to_slot(name, high)
         self.links = {TRAIN: model.train_link, TEST: model.test_link}
         self.steps = [slot for slot, link in self.links.items() if link == "A"]
+
+    def snap(self, starts: Floats) -> Floats:
+        """Move step thresholds off the dwells, where rounding could tip them either way."""
+        for slot in self.steps:
+            known = self.thresholds[slot]
+            starts[:, slot] = known[np.searchsorted((known[:-1] + known[1:]) / 2, starts[:, slot])]
+        return starts
 
     def descend(
         self, starts: Floats, n_steps: int, *, relative: bool = False, hold_kinks: bool = False
@@ -63,6 +80,7 @@ class Landscape:
                 lower[:, slot] = upper[:, slot] = points[:, slot]
         if relative:
             points[:, DELTAS] = starts[:, DELTAS]
+            lower[starts[:, PHI] == HELD_AT_TOP, PHI] = self.upper[PHI]
         results = np.full((len(points), 2), np.inf)
         descend(
             self.problem,
@@ -91,8 +109,13 @@ class Landscape:
         return values
 
 
-def log_thresholds(dwell: kernel.Singles, low: float = 0.001, high: float = 10.0) -> Floats:
+def find_thresholds(problem: Problem) -> dict[int, Floats]:
     """A step link's every distinct threshold: one midway between each two neighbouring dwells."""
+    return {TRAIN: _log_midpoints(problem.train_dwell), TEST: _log_midpoints(problem.test_dwell)}
+
+
+def _log_midpoints(dwell: kernel.Singles) -> Floats:
+    low, high = MODELS["A-A"].bounds["theta_train"]
     edges = np.unique(np.append(dwell.astype(float).clip(low, high), [low, high]))
     wide = np.diff(edges) > 1e-5  # narrower gaps are rounding error
     return np.asarray(np.log((edges[:-1] + edges[1:])[wide] / 2))

@@ -1,32 +1,52 @@
 """The global search for a family of models' best parameters.
 
-Each model keeps a pool of its best candidates. The pool is filled from random starts, and then
-improved in rounds: by the other models' best points, by changing part of a candidate, and by trying
-every threshold of a step link. Starts race, and only the leaders are followed to the bottom.
+Each model keeps a pool of good and unlike candidates, and improves it in rounds: from random
+starts, from variations on the pool, from related models' pools, and by trying every threshold of a
+step link. Starts race, and only the leaders are followed to the bottom. A model rests once it has
+stopped improving, and wakes if another model's candidate improves it.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from gazespan.models.gcm.catalogue import FREE, Model
-from gazespan.models.gcm.kernel import BETA, N_SLOTS, PHI, TEST, TRAIN, TRAIN_2, pack
-from gazespan.models.gcm.landscape import DELTAS, NLL, SCALE, Landscape, log_thresholds
+from gazespan.models.gcm import starts
+from gazespan.models.gcm.catalogue import FREE, GAZE_MODELS, STRATEGY_MODELS, Model
+from gazespan.models.gcm.kernel import DELTA_C, DELTA_R, pack
+from gazespan.models.gcm.landscape import NLL, SCALE, Landscape, find_thresholds
 from gazespan.models.gcm.trials import Floats, Trials
 
-_STEEPEST = np.log(100.0)
+# How many local optima each link tends to bring, and so its share of the starts.
+_RUGGEDNESS = {"A": 1.8, "B": 0.8, "C": 1.4, "D": 2.2, "1": 0.5, FREE: 2.0}
+_PROGRESS = 0.05  # in nll
+_WITHIN_REACH = 3.0  # a candidate further than this above the best is not built upon
+_STEEP = np.log(20.0)
+_MOST_ROUNDS = 40
+_KINDS_R, _KINDS_C = np.array([-4, -1, 1.5]), np.array([-3.0, 0, 2])  # edges of log relative delta
 
 
 @dataclass(frozen=True)
 class Effort:
-    starts: int  # for each link parameter, and one lot more
-    rounds: int
-    variations: int  # in each round, likewise
-    pool: int = 6
-    scans: int = 1
+    starts: int  # at random in each round, for a model of ruggedness 1
+    variations: int  # likewise
+    patience: int  # rounds without progress before a model rests
+    pool: int  # candidates kept
+    leads: int  # how many of those are lent and scanned
+
+
+class Efforts(NamedTuple):
+    default: Effort
+    thorough: Effort
+
+
+EFFORTS = {
+    STRATEGY_MODELS: Efforts(Effort(32, 0, 0, 8, 1), Effort(150, 50, 2, 16, 4)),
+    GAZE_MODELS: Efforts(Effort(18, 12, 2, 8, 3), Effort(130, 70, 4, 24, 10)),
+}
 
 
 def search(
@@ -34,147 +54,107 @@ def search(
 ) -> dict[str, dict[str, float]]:
     """The best parameters found for each model."""
     problem, rng = pack(trials), np.random.default_rng(seed)
-    thresholds = {
-        TRAIN: log_thresholds(problem.train_dwell),
-        TEST: log_thresholds(problem.test_dwell),
-    }
-    pools = [_Pool(Landscape(problem, model), thresholds, effort, rng) for model in models]
-    for _ in range(effort.rounds):
+    thresholds = find_thresholds(problem)
+    pools = [_Pool(Landscape(problem, model, thresholds), effort, rng) for model in models]
+    for _ in range(_MOST_ROUNDS):
         for pool in pools:
-            pool.borrow(pools)
-            pool.vary()
-            pool.scan()
-    for pool in pools:
-        pool.borrow(pools)
-        pool.scan()
-        pool.polish()
-    return {pool.model.name: pool.landscape.params(pool.best[0]) for pool in pools}
+            pool.improve(pools)
+        if all(pool.idle > effort.patience for pool in pools):
+            break
+    return {pool.model.name: pool.finish() for pool in pools}
 
 
 class _Pool:
-    def __init__(
-        self,
-        landscape: Landscape,
-        thresholds: dict[int, Floats],
-        effort: Effort,
-        rng: np.random.Generator,
-    ) -> None:
-        self.landscape, self.model = landscape, landscape.model
-        self.thresholds, self.effort, self.rng = thresholds, effort, rng
-        self.size = len(self.model.bounds) - 3
-        self.best = np.empty((0, SCALE + 1))
-        self.borrowed: dict[str, float] = {}
-        self.scanned: set[tuple[int, float]] = set()
-        self._race(self._random(effort.starts * self.size))
+    def __init__(self, landscape: Landscape, effort: Effort, rng: np.random.Generator) -> None:
+        self.landscape, self.model, self.effort, self.rng = landscape, landscape.model, effort, rng
+        self.candidates = np.empty((0, SCALE + 1))  # the first is the best
+        self.idle = 0
+        self.tried: set[tuple[str | int, float]] = set()
+        self.ruggedness = _RUGGEDNESS[self.model.train_link] * _RUGGEDNESS[self.model.test_link]
+        self.ruggedness *= 2 if self.model.additive else 1
+        self._race(starts.at_random(landscape, self._count(effort.starts), rng))
 
-    def _race(self, starts: Floats, first: int = 2) -> None:
-        for slot in self.landscape.steps:
-            known = self.thresholds[slot]
-            nearest = np.searchsorted((known[:-1] + known[1:]) / 2, starts[:, slot])
-            starts[:, slot] = known[nearest]
-        found = self.landscape.descend(starts, first, relative=True)
-        for fraction, n_steps in ((3, 4), (3, 12)):
-            leaders = _distinct(found)[: max(2, len(found) // fraction)]
-            found = self.landscape.descend(leaders, n_steps)
-            self._keep(found)
+    @property
+    def nll(self) -> float:
+        return float(self.candidates[0, NLL]) if len(self.candidates) else np.inf
+
+    def improve(self, pools: Sequence[_Pool]) -> None:
+        before, effort = self.nll, self.effort
+        if self.idle < effort.patience:
+            luck = self.rng.random(self._count(effort.variations))
+            parents = self.candidates[(len(self.candidates) * luck**2).astype(int)]
+            self._race(starts.near(self.landscape, parents, self.rng))
+            self._race(starts.at_random(self.landscape, self._count(effort.starts), self.rng))
+        self._borrow(pools)
+        self._scan()
+        self.idle = 0 if self.nll < before - _PROGRESS else self.idle + 1
+
+    def finish(self) -> dict[str, float]:
+        self._keep(self.landscape.descend(self.candidates[:2], 150))
+        self._keep(self.landscape.descend(self.candidates[:2], 30, hold_kinks=True))
+        return self.landscape.params(self.candidates[0])
+
+    def _count(self, base: int) -> int:
+        """Nearly perfect prediction leaves many narrow optima, so it calls for more starts."""
+        per_trial = self.nll / np.count_nonzero(self.landscape.problem.sign)
+        return max(2, int(base * self.ruggedness * np.clip(0.35 / (per_trial + 1e-9), 0.8, 2.5)))
+
+    def _race(self, entrants: Floats) -> None:
+        found = self.landscape.descend(self.landscape.snap(entrants), 5, relative=True)
+        for n_steps in (10, 30):
+            found = self.landscape.descend(_leaders(found, max(2, len(found) // 3)), n_steps)
+        self._keep(found)
 
     def _keep(self, found: Floats) -> None:
-        merged = np.concatenate([self.best, found])
-        self.best = _distinct(merged[merged[:, NLL].argsort(kind="stable")])[: self.effort.pool]
+        merged = np.concatenate([self.candidates, found])
+        self.candidates = _leaders(merged[merged[:, NLL].argsort(kind="stable")], self.effort.pool)
 
-    def _random(self, count: int) -> Floats:
-        rng, landscape = self.rng, self.landscape
-        unit = (
-            rng.random((N_SLOTS, count)).argsort(axis=1).T + rng.random((count, N_SLOTS))
-        ) / count
-        starts = landscape.lower + unit * (landscape.upper - landscape.lower)
-        starts[:, DELTAS] = -4 + 8 * unit[:, DELTAS]
-        starts[:, PHI], starts[:, BETA] = landscape.lower[PHI], 1.0
-        if self.model.additive:
-            starts[:, TRAIN_2] = -7 + 14 * unit[:, TRAIN_2]
-        for slot, link in landscape.links.items():
-            known = self.thresholds[slot]
-            if link in "AD":
-                place = slot + (link == "D")
-                starts[:, place] = known[(unit[:, place] * len(known)).astype(int)]
-            elif link == FREE:
-                starts[:, slot:] = -2 + 8 * unit[:, slot:]
-        return starts
+    def _worth_trying(self, purpose: str | int, candidate: Floats) -> bool:
+        key = (purpose, round(float(candidate[NLL]), 1))
+        if key in self.tried or candidate[NLL] > self.nll + _WITHIN_REACH:
+            return False
+        self.tried.add(key)
+        return True
 
-    def vary(self) -> None:
-        count, rng = self.effort.variations * self.size, self.rng
-        parents = self.best[(len(self.best) * rng.random(count) ** 2).astype(int)]
-        starts = _relative(parents)
-        fresh = rng.random((count, N_SLOTS)) < 0.25
-        fresh[:, PHI : BETA + 1] = False
-        starts += rng.normal(0, 0.3, starts.shape) * (rng.random(starts.shape) < 0.3)
-        self._race(np.where(fresh, self._random(count), starts))
+    def _borrow(self, pools: Sequence[_Pool]) -> None:
+        entrants = [
+            starts.translated(candidate, other.landscape, self.landscape)
+            for other in pools
+            if other is not self and other.landscape.links.items() & self.landscape.links.items()
+            for candidate in other.candidates[: self.effort.leads]
+            if self._worth_trying(other.model.name, candidate)
+        ]
+        if entrants:
+            self._race(np.array(entrants))
 
-    def borrow(self, pools: Sequence[_Pool]) -> None:
-        starts = []
-        for other in pools:
-            name, nll = other.model.name, other.best[0, NLL]
-            related = (
-                other.model.train_link == self.model.train_link
-                or other.model.test_link == self.model.test_link
-            )
-            if other is self or not related or nll > self.borrowed.get(name, np.inf) - 0.01:
-                continue
-            self.borrowed[name] = nll
-            start = _relative(other.best[:1])[0]
-            for slot, link in self.landscape.links.items():
-                if link != (source := other.landscape.links[slot]):
-                    start[slot : slot + 2] = _translate(start[slot : slot + 2], source, link)
-            if self.model.additive != other.model.additive and self.model.train_link != "D":
-                start[TRAIN_2] = 3.0
-            starts.append(start)
-        if starts:
-            self._race(np.array(starts))
-
-    def scan(self) -> None:
-        for slot in self.landscape.steps:
-            for parent in self.best[: self.effort.scans]:
-                key = (slot, round(parent[NLL], 2))
-                if key in self.scanned:
-                    continue
-                self.scanned.add(key)
-                starts = np.repeat(parent[None], len(self.thresholds[slot]), axis=0)
-                starts[:, slot] = self.thresholds[slot]
-                found = self.landscape.descend(starts, 0)
-                self._race(_relative(_distinct(found)[:24]))
-
-    def polish(self) -> None:
-        self._keep(self.landscape.descend(self.best[:2], 60))
-        self._keep(self.landscape.descend(self.best[:2], 30, hold_kinks=True))
+    def _scan(self) -> None:
+        """Try every threshold of a step link, and of a logistic link steep enough to act as one."""
+        for slot, link in self.landscape.links.items():
+            thresholds = self.landscape.thresholds[slot]
+            for candidate in self.candidates[: self.effort.leads]:
+                steplike = link == "A" or (link == "D" and candidate[slot] > _STEEP)
+                if steplike and self._worth_trying(slot, candidate):
+                    places = thresholds if link == "A" else thresholds[::3]
+                    line = np.repeat(starts.relative(candidate[None]), len(places), axis=0)
+                    line[:, slot + (link == "D")] = places
+                    found = self.landscape.descend(line, 0, relative=True)
+                    self._race(starts.relative(_leaders(found, 6 * self.effort.leads)))
 
 
-def _distinct(candidates: Floats) -> Floats:
-    """Of sorted candidates, those that do not merely repeat the one before."""
-    new = np.ones(len(candidates), bool)
-    new[1:] = candidates[1:, NLL] - candidates[:-1, NLL] > 2e-3
-    return candidates[new]
+def _leaders(candidates: Floats, count: int) -> Floats:
+    """The best of sorted candidates, with a handicap of 1 for each better one of the same kind.
 
-
-def _relative(candidates: Floats) -> Floats:
-    starts = candidates[:, :N_SLOTS].copy()
-    starts[:, DELTAS] += candidates[:, SCALE, None]
-    return starts
-
-
-def _translate(slots: Floats, source: str, target: str) -> tuple[float, float]:
-    """Log parameters that give one link roughly another's steepness and midpoint."""
-    first, second = slots
-    steepness, midpoint = {
-        "A": (_STEEPEST, first),
-        "B": (1.4 - first, first - 0.7),
-        "C": (first, 0.3),
-        "D": (first, second),
-        "1": (-3.0, -5.0),
-    }[source]
-    return {
-        "A": (midpoint, 0.0),
-        "B": (midpoint + 0.7, 0.0),
-        "C": (steepness, 0.0),
-        "D": (steepness, midpoint),
-        "1": (0.0, 0.0),
-    }[target]
+    Kinds differ in how sharply each test compares items, and in how sparse attention is. Without
+    the handicap, one broad basin takes every place.
+    """
+    distinct = np.ones(len(candidates), bool)
+    distinct[1:] = candidates[1:, NLL] - candidates[:-1, NLL] > 2e-3
+    candidates = candidates[distinct]
+    scale = candidates[:, SCALE]
+    kind = (
+        _KINDS_R.searchsorted(candidates[:, DELTA_R] + scale)
+        + 4 * _KINDS_C.searchsorted(candidates[:, DELTA_C] + scale)
+        + 16 * (scale > -4)
+    )
+    handicap = (kind[:, None] == kind).cumsum(axis=1).diagonal()
+    return np.asarray(candidates[(candidates[:, NLL] + handicap).argsort(kind="stable")[:count]])
