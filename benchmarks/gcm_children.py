@@ -1,6 +1,7 @@
 """Simulated children for the GCM benchmarks: the paper's design, with its four groups' gaze."""
 
 import numpy as np
+import pandas as pd
 
 from gazespan.gcm import Phase, Trials, simulate
 
@@ -54,6 +55,24 @@ def child(seed: int) -> Trials:
     return simulate(
         Trials(*phases), "SelR-SelC", dict(zip(_NAMES, _GROUPS[group], strict=True)), rng
     )
+
+
+def as_table(trials: Trials) -> pd.DataFrame:
+    """A `child` in the columns of a trains table. It is never wrong in training."""
+    kinds = np.repeat(["high_match", "conflict", "one_new_p", "new_d", "all_new_p"], 8)
+    features = ["d", *(f"p{number}" for number in range(1, 7))]
+    tables = []
+    for name, phase in vars(trials).items():
+        columns = {
+            "phase": name,
+            "item_type": "high_match" if name == "training" else kinds,
+            "category": np.resize(["A", "B"], len(phase)),
+            "response": phase.answers,
+        }
+        for prefix, values in (("f", phase.features), ("dwell", phase.dwell)):
+            columns |= {f"{prefix}_{feature}": values[:, j] for j, feature in enumerate(features)}
+        tables.append(pd.DataFrame(columns))
+    return pd.concat(tables, ignore_index=True)
 
 
 def _dwell(rng: np.random.Generator, shares: np.ndarray, n_trials: int) -> np.ndarray:

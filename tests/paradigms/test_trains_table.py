@@ -1,0 +1,140 @@
+import pandas as pd
+import pytest
+
+from benchmarks.gcm_children import as_table, child
+from gazespan.core.errors import InputError
+from gazespan.core.scoring import ScoringOptions
+from gazespan.paradigms.trains.table import read_trials, score_table
+
+
+@pytest.fixture
+def trials():
+    return as_table(child(0))
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(table, name="ada.csv", **style):
+        table.to_csv(tmp_path / name, index=False, **style)
+        return tmp_path / name
+
+    return save
+
+
+def without_gaze(table):
+    return table.drop(columns=table.filter(like="dwell").columns)
+
+
+def assert_reads_as(expected, path, **options):
+    found = read_trials(path, ScoringOptions(**options)).drop(columns="participant")
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False)
+
+
+def test_the_reference_child_is_scored_under_its_files_name(reference_data):
+    (result,) = score_table(reference_data / "trains/p2_selr_distc.csv", ScoringOptions()).results
+    assert (result["participant"], result["task"]) == ("p2_selr_distc", "trains")
+    assert result["strategy"] == "SelR-DistC"
+    assert result["models"]["SelR-DistC"]["nll"] == pytest.approx(32.3797, abs=1e-3)
+
+
+def test_many_participants_are_scored_as_each_would_be_alone(save):
+    tables = [
+        without_gaze(as_table(child(seed))).assign(
+            participant=f"{20 - seed:03}", simulated=seed > 0
+        )
+        for seed in range(12)
+    ]
+    scores = score_table(save(pd.concat(tables)), ScoringOptions())
+    assert [result["participant"] for result in scores.results[:2]] == ["020", "019"]
+    assert [result["simulated"] for result in scores.results[:2]] == [False, True]
+    assert scores.results[7] == score_table(save(tables[7]), ScoringOptions()).results[0]
+    assert set(scores.shown) <= scores.results[0].keys()
+    assert "no dwell columns" in scores.notes[0]
+
+
+def test_a_folder_gives_a_participant_for_each_file(trials, save):
+    save(trials, "ada.csv")
+    folder = save(trials, "ben.csv").parent
+    assert list(read_trials(folder, ScoringOptions()).participant.unique()) == ["ada", "ben"]
+
+
+def test_a_european_spreadsheet_with_its_own_spelling_reads_the_same(trials, save):
+    typed = trials.replace(
+        {"categorization": "Categorisation", "high_match": "High-match", "old": "OLD", "A": "a"}
+    ).rename(columns=lambda name: name.replace("_", " ").title())
+    assert_reads_as(trials, save(typed, sep=";", decimal=",", encoding="utf-8-sig"))
+
+
+def test_columns_and_codes_can_be_mapped(trials, save):
+    coded = trials.replace({"A": "1", "old": "1", "B": "2", "new": "2"})
+    path = save(coded.rename(columns={"response": "key"}))
+    assert_reads_as(
+        trials, path, columns={"response": "key"}, responses={"1": "A/old", "2": "B/new"}
+    )
+
+
+def test_an_unanswered_test_trial_goes_but_an_unanswered_exemplar_stays(trials, save):
+    trials.loc[[3, 40], "response"] = ""
+    path = save(trials)
+    assert_reads_as(trials.drop(index=40).reset_index(drop=True), path)
+    assert (
+        "left out: 1, the first at ada.csv, row 42"
+        in read_trials(path, ScoringOptions()).attrs["notes"][0]
+    )
+
+
+def test_empty_dwell_is_no_gaze_and_is_noted(trials, save):
+    path = save(trials.assign(dwell_p2=trials.dwell_p2.mask(trials.index < 3)))
+    trials.loc[:2, "dwell_p2"] = 0
+    assert_reads_as(trials, path)
+    assert read_trials(path, ScoringOptions()).attrs["notes"][0].endswith("no gaze: 3.")
+
+
+@pytest.mark.parametrize(
+    ("row", "column", "cell", "message"),
+    [
+        (4, "phase", "practice", "row 6: 'practice'.*training, recognition"),
+        (50, "item_type", "lure", "row 52: 'lure'.*high_match"),
+        (35, "response", "yes", "row 37: 'yes'.*--response yes=old"),
+        (80, "response", "old", "row 82: 'old'.*should be A or B"),
+        (9, "f_p3", 3, "row 11: '3' in column 'f_p3'.*2 for the novel"),
+        (9, "dwell_d", -1, "row 11.*negative"),
+        (0, "category", "B", "row 2: f_d does not give"),
+        (0, "category", "", "row 2: a training item has no category"),
+        (30, "item_type", "conflict", "row 32: the features are not those of a conflict"),
+        (45, "phase", "training", "row 47: training starts a second time"),
+    ],
+)
+def test_a_bad_cell_is_refused_with_its_row(trials, save, row, column, cell, message):
+    trials.loc[row, column] = cell
+    if cell == "training":
+        trials.loc[row, "response"] = "A"
+    with pytest.raises(InputError, match=message):
+        read_trials(save(trials), ScoringOptions())
+
+
+@pytest.mark.parametrize("column", ["response", "f_p6", "dwell_p3"])
+def test_a_missing_column_is_named(trials, save, column):
+    with pytest.raises(InputError, match=f"no column '{column}'.*--column {column}=NAME"):
+        read_trials(save(trials.drop(columns=column)), ScoringOptions())
+
+
+def test_dwell_in_other_units_is_refused(trials, save):
+    dwell = trials.filter(like="dwell")
+    in_ms = pd.concat(
+        [trials.assign(participant="a"), trials.assign(participant="b", **(dwell * 1000).round())]
+    )
+    with pytest.raises(InputError, match=r"row 112: dwell looks like milliseconds.*by 1000"):
+        read_trials(save(in_ms), ScoringOptions())
+    shares = trials.assign(**dwell.div(dwell.sum(axis=1), axis=0))
+    with pytest.raises(InputError, match="looks like shares"):
+        read_trials(save(shares), ScoringOptions())
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [({"columns": {"set_size": "N"}}, "role 'set_size'"), ({"responses": {"1": "same"}}, "1=same")],
+)
+def test_options_meant_for_another_task_are_refused(trials, save, options, message):
+    with pytest.raises(InputError, match=message):
+        read_trials(save(trials), ScoringOptions(**options))
