@@ -25,6 +25,7 @@ class Tracking:
         self._stage, self._writer, self._protocol = stage, writer, protocol
         self._tracker = stage.tracker
         self._files = list(unfetched)
+        self._calibrated = False
 
     def begin(self) -> None:
         self._guarded(self._begin_file)
@@ -41,20 +42,30 @@ class Tracking:
 
     def check_drift(self) -> None:
         if self._stage.tracker and self._protocol.gaze.drift_check:
-            self._guarded(lambda tracker: self._note(tracker.check_drift()))
+            self._guarded(self._check_drift)
 
     def recover(self, error: TrackerError) -> None:
         """Ask the experimenter what to do, until something works."""
-        remedies = {"reconnect": self._reconnect, "recalibrate": self._calibrate}
-        menu = message(self._protocol.messages.tracker_trouble.format(problem=error))
-        choice = _CHOICES[self._stage.choose([menu], _CHOICES)]
-        self._writer.log("tracker_trouble", problem=str(error), choice=choice)
-        if choice == "stop":
-            raise Stop("tracker trouble")
-        if choice == "without_gaze":
-            self._stage.tracker = None
-        else:
-            self._guarded(remedies[choice])
+        while self._tracker:
+            menu = message(self._protocol.messages.tracker_trouble.format(problem=error))
+            choice = _CHOICES[self._stage.choose([menu], _CHOICES)]
+            self._writer.log("tracker_trouble", problem=str(error), choice=choice)
+            if choice == "stop":
+                raise Stop("tracker trouble")
+            if choice == "without_gaze":
+                self._stage.tracker = None
+                return
+            try:
+                if choice == "reconnect":
+                    self._reconnect(self._tracker)
+                # A host that has restarted has lost its calibration, which a drift check shows.
+                if choice == "reconnect" and self._calibrated:
+                    self._check_drift(self._tracker)
+                else:
+                    self._calibrate(self._tracker)
+                return
+            except TrackerError as another:
+                error = another
 
     def end(self) -> None:
         if self._tracker:
@@ -78,7 +89,12 @@ class Tracking:
         self._stage.tracker = tracker
 
     def _calibrate(self, tracker: Tracker) -> None:
+        self._calibrated = False
         self._note(tracker.calibrate())
+        self._calibrated = True
+
+    def _check_drift(self, tracker: Tracker) -> None:
+        self._note(tracker.check_drift())
 
     def _note(self, result: Calibration | None) -> None:
         if result:
