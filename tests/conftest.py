@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -14,3 +15,11 @@ def reference_data():
     if not REFERENCE_DATA.is_dir():
         pytest.skip("the reference data (../shared/data) are not beside this checkout")
     return REFERENCE_DATA
+
+
+@pytest.fixture(scope="session", autouse=True)
+def no_real_pylink():
+    """Every process that a test starts finds the fake first, as this one does."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", str(Path(__file__).parent / "fakes"), prepend=os.pathsep)
+        yield

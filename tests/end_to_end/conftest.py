@@ -1,0 +1,86 @@
+"""A lab folder, a screen of its own, and real key presses."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+from PIL import ImageGrab
+
+from gazespan.store.reader import read_session
+from tests.support import command, short_protocol
+
+PATIENCE_S = 90
+
+
+class Lab:
+    def __init__(self, folder, display):
+        self.folder, self.display, self.process = folder, display, None
+        # Importing PsychoPy writes its preferences under HOME.
+        self.env = os.environ | {"DISPLAY": display, "HOME": str(folder)}
+        self.log = folder / "terminal.txt"
+
+    def shorten(self, task, **settings):
+        return short_protocol(self.folder / "experiments", task, **settings)
+
+    def start(self, *arguments, stdin=subprocess.DEVNULL):
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, *map(str, arguments)],
+                cwd=self.folder,
+                env=self.env,
+                stdin=stdin,
+                stdout=log,
+                stderr=log,
+            )
+
+    def finish(self):
+        return self.process.wait(PATIENCE_S), self.log.read_text()
+
+    def press(self, key):
+        subprocess.run(["xdotool", "key", key], env=self.env, check=True)
+
+    def screenshot(self):
+        return np.asarray(ImageGrab.grab(xdisplay=self.display).convert("RGB")).astype(int)
+
+    def stored(self, task, participant="P1", out="data"):
+        folder = self.folder / out / participant / task / "visit-1"
+        return read_session(folder) if folder.exists() else None
+
+    def wait_for(self, condition, pressing=()):
+        """Returns what the condition gave, once that is not None or False."""
+        deadline = time.monotonic() + PATIENCE_S
+        while (found := condition()) is None or found is False:
+            assert time.monotonic() < deadline, self.log.read_text()
+            assert self.process.poll() is None, self.log.read_text()
+            for key in pressing:
+                self.press(key)
+            time.sleep(0.15 if pressing else 0.02)
+        return found
+
+    def wait_to_see(self, matches, pressing=()):
+        return self.wait_for(lambda: shot if matches(shot := self.screenshot()) else None, pressing)
+
+
+@pytest.fixture
+def lab(tmp_path, capsys):
+    if missing := [tool for tool in ("Xvfb", "xdotool") if not shutil.which(tool)]:
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop(f"window tests need {' and '.join(missing)}")
+    server = subprocess.Popen(
+        ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x1024x24", "-nolisten", "tcp", "-noreset"],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+    )
+    with server:
+        command(capsys, "init", tmp_path)
+        lab = Lab(tmp_path, ":" + server.stdout.readline().strip())
+        yield lab
+        if lab.process:
+            lab.process.kill()
+            lab.process.wait()
+        server.terminate()

@@ -1,0 +1,140 @@
+import pytest
+
+from gazespan.core.errors import InputError
+from gazespan.lab.enrolment import enrol, resolve_id
+from gazespan.lab.pilot import run_virtually
+from gazespan.lab.tasks import find_task
+from gazespan.store.reader import read_session
+from gazespan.store.writer import create_session
+from tests.support import RIG, command, new_session, raw_files, rows, short_protocol
+
+
+@pytest.fixture
+def seat(tmp_path):
+    def begin(participant, task="canonical", visit=1, tracker="none", seed=None, **settings):
+        found, out = find_task(str(short_protocol(tmp_path, task, **settings))), tmp_path / "data"
+        new = enrol(found, RIG, out, resolve_id(participant, out), visit, tracker, seed)
+        create_session(new.folder, new.header, new.plan)
+        return new
+
+    return begin
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "",
+        "../x",
+        "a/b",
+        "a\\b",
+        ".",
+        "a.b",
+        "a b",
+        "<b>x",
+        "=1+1",
+        "-rf",
+        "NUL",
+        "com1",
+        "x" * 41,
+        "a\0",
+    ],
+)
+def test_unsafe_ids_are_refused_with_the_reason(tmp_path, typed):
+    with pytest.raises(InputError, match="cannot be a participant ID: "):
+        resolve_id(typed, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("typed", "kept"),
+    [("007", "007"), (" P-1_a ", "P-1_a"), ("Zoe\u0308", "Zoë"), ("被试1", "被试1")],
+)
+def test_other_ids_are_kept_as_text(seat, typed, kept):
+    new = seat(typed)
+    assert new.folder.parts[-3] == read_session(new.folder).header.participant == kept
+
+
+def test_ids_that_differ_in_case_are_one_person_and_nothing_is_overwritten(seat):
+    first = seat("Ab1")
+    before = raw_files(first.folder)
+    with pytest.raises(InputError, match="never overwritten"):
+        seat("aB1")
+    with pytest.raises(InputError, match="already exists"):
+        create_session(first.folder, first.header, first.plan)
+    assert raw_files(first.folder) == before
+    assert seat("AB1", visit=2).header.participant == "Ab1"
+
+
+def test_conditions_go_in_turn_and_stay_with_the_person(seat):
+    assert [seat(name, "trains").header.condition for name in "abcd"] == [0, 1, 2, 0]
+    assert seat("c", "trains", visit=2).header.condition == 2
+    seat("rehearsal", "trains", tracker="mock")
+    assert seat("e", "trains").header.condition == 1
+    assert [seat(name).header.condition for name in "ab"] == [0, 1]
+    assert seat("b", "partial-report").header.condition == 1
+
+
+def test_a_later_visit_gets_fresh_trials_even_with_the_same_seed(seat):
+    assert seat("a", seed=1).plan == seat("b", seed=1).plan != seat("a", visit=2, seed=1).plan
+
+
+def test_a_protocol_changed_mid_study_is_pointed_out(seat):
+    assert seat("a").notes == seat("b").notes == []
+    assert "timing.sample_ms" in seat("c", sample_ms=500).notes[0]
+
+
+def test_fixation_control_needs_a_tracker(seat):
+    with pytest.raises(InputError, match="needs a tracker"):
+        seat("a", enabled=True)
+
+
+def test_a_roster_catches_typos(tmp_path, seat):
+    (tmp_path / "roster.csv").write_text("Our study\n\nParticipant;Group\nP010;a\n007;b\n")
+    assert [seat(typed).header.participant for typed in ("p010", "007")] == ["P010", "007"]
+    with pytest.raises(InputError, match="Did you mean P010"):
+        seat("P01O")
+
+
+def test_starting_an_unfinished_participant_offers_to_resume(tmp_path, seat, capsys, monkeypatch):
+    folder = seat("P1").folder
+    arguments = [
+        "run",
+        "canonical",
+        "--participant",
+        "p1",
+        "--tracker",
+        "none",
+        "--out",
+        tmp_path / "data",
+    ]
+    result = command(capsys, *arguments)
+    assert (result.code, f'gazespan resume "{folder}"' in result.err) == (2, True)
+
+    resumed = []
+    monkeypatch.setattr("gazespan.cli.ask.at_terminal", lambda: True)
+    monkeypatch.setattr("typer.confirm", lambda question, default: "Resume it?" in question)
+    monkeypatch.setattr(
+        "gazespan.cli.resume.sit", lambda task, header, at, *rest: resumed.append(at)
+    )
+    assert command(capsys, *arguments).code == 0
+    assert resumed == [folder]
+
+
+def test_a_real_session_cannot_go_on_with_simulated_gaze(seat, capsys):
+    result = command(capsys, "resume", seat("P1").folder, "--tracker", "mock")
+    assert (result.code, "began with the tracker 'none'" in result.err) == (2, True)
+
+
+def test_a_wrong_id_is_corrected_by_a_logged_command(tmp_path, seat, capsys):
+    session = new_session(tmp_path, short_protocol(tmp_path, "canonical"), {})
+    run_virtually(session.folder, session.task)
+    before, taken = raw_files(session.folder), seat("P3").folder
+    assert command(capsys, "rename", session.folder, "p3").code == 2
+    assert command(capsys, "rename", session.folder, "P2", "--reason", "<i>typo</i>").code == 0
+
+    moved = taken.parents[2] / "P2/canonical/visit-1"
+    assert not session.folder.parents[1].exists()
+    assert all(data.startswith(before[name]) for name, data in raw_files(moved).items())
+    (logged,) = read_session(moved).logged("rename")
+    assert (logged["was"], logged["participant"]) == ("P1", "P2")
+    assert {row["participant"] for row in rows(moved / "derived/trials.csv")} == {"P2"}
+    assert "&lt;i&gt;typo" in (moved / "derived/report.html").read_text(encoding="utf-8")

@@ -1,0 +1,265 @@
+import builtins
+import io
+from collections import Counter
+
+import pytest
+
+from benchmarks.durability import faults
+from gazespan.core.devices import Transfer
+from gazespan.core.errors import InputError, TrackerError
+from gazespan.core.scene import Rect
+from gazespan.lab.scoring import report_session
+from gazespan.store.writer import locked
+from tests.support import Hands, new_session, rows, short_protocol, words
+
+
+def started(tmp_path, task="canonical", truth=None, condition=0, **settings):
+    protocol = short_protocol(tmp_path, task, **settings)
+    return new_session(tmp_path, protocol, truth, condition=condition)
+
+
+def cells(attempts):
+    return Counter((a.item["set_size"], a.item["n_changes"]) for a in attempts)
+
+
+def at(moments):
+    """A script: {(phase or words on the screen, trial or None): keys}, each used once."""
+
+    def script(scene, trial):
+        for cue, when in list(moments):
+            if when in (trial, None) and (cue == scene.name or cue in words(scene)):
+                return moments.pop((cue, when))
+        return None
+
+    return script
+
+
+@pytest.mark.parametrize("condition", [0, 1])
+@pytest.mark.parametrize(
+    ("task", "settings"),
+    [
+        ("canonical", {}),
+        ("canonical", {"mask_ms": 200, "mask_after_ms": 100}),
+        ("partial-report", {}),
+        ("partial-report", {"test": "cued"}),
+        ("multiple-change", {}),
+    ],
+)
+def test_a_perfect_observer_is_always_right_from_the_display_alone(
+    tmp_path, task, settings, condition
+):
+    truth = {"k": 9, "attention": 1, "guess": 0}
+    stored = Hands(started(tmp_path, task, truth, condition, **settings)).run()
+    assert all(attempt.answer.correct for attempt in stored.scored)
+    assert faults(stored.folder) == []
+    between = [p.measured_ms for p in stored.scored[0].phases if p.name in ("delay", "mask")]
+    assert sum(between) == pytest.approx(1000, abs=0.01)
+
+
+@pytest.mark.parametrize(("k", "rounds"), [(9, 1), (0, 3)])
+def test_practice_has_feedback_and_repeats_up_to_its_limit(tmp_path, k, rounds):
+    stored = Hands(started(tmp_path, truth={"k": k, "attention": 1, "guess": 0}, trials=4)).run()
+    assert sum(attempt.practice for attempt in stored.attempts) == 4 * rounds
+    assert all((a.phases[-1].name == "feedback") == a.practice for a in stored.attempts)
+    result = report_session(stored.folder).result
+    assert result["n_trials"] == 28
+    assert ("Practice never met its criterion." in result["review_reasons"]) == (k == 0)
+
+
+def test_nothing_is_opened_for_writing_during_a_trial(tmp_path, monkeypatch):
+    hands, during, real_open = Hands(started(tmp_path)), set(), io.open
+
+    def spy(file, mode="r", *args, **kwargs):
+        if hands.shown and "r" not in mode:
+            during.add(hands.shown[-1].name)
+        return real_open(file, mode, *args, **kwargs)
+
+    for module in (io, builtins):
+        monkeypatch.setattr(module, "open", spy)
+    hands.run()
+    assert during == {"blank", "instructions"}
+
+
+def test_escape_is_confirmed_first_and_the_seen_array_is_replaced(tmp_path):
+    script = at({("sample", 3): ["escape"], ("Stop the session", None): ["n"]})
+    stored = Hands(started(tmp_path), script).run()
+    cut = stored.attempts[2]
+    assert (cut.status, cut.answer) == ("interrupted", None)
+    assert stored.finished
+    assert set(cells(stored.scored).values()) == {2}
+    assert cut.item not in [attempt.item for attempt in stored.scored]
+
+
+def test_a_stopped_session_is_labelled_and_resumes_with_a_calibration_and_reminder(tmp_path):
+    session = started(tmp_path)
+    Hands(session, at({("test", 17): ["escape"], ("Stop the session", None): ["y"]})).run()
+    reported = report_session(session.folder)
+    assert (reported.result["finished"], reported.result["n_trials"]) == (False, 16)
+    assert "UNFINISHED: 16 of 28" in reported.report.read_text(encoding="utf-8")
+
+    hands = Hands(session)
+    stored = hands.run()
+    assert "block 1 of 2" in words(hands.shown[0])
+    assert hands.shown[1].name == "fixation"
+    assert len(stored.logged("calibration")) == len(stored.logged("segment")) == 2
+    assert [a.segment for a in stored.attempts] == [1] * 17 + [2] * 12
+    assert set(cells(stored.scored).values()) == {2}
+    with pytest.raises(InputError, match="is finished"):
+        Hands(session).run()
+
+
+def test_pause_and_recalibration_wait_for_the_trial_to_end(tmp_path):
+    script = at({("sample", 2): ["p"], ("Paused", None): ["space"], ("delay", 4): ["f2"]})
+    stored = Hands(started(tmp_path), script).run()
+    assert (len(stored.logged("pause")), len(stored.logged("calibration"))) == (1, 2)
+    assert {attempt.status for attempt in stored.attempts} == {"completed"}
+
+
+def test_two_processes_cannot_write_one_session(tmp_path):
+    session = started(tmp_path)
+    with locked(session.folder), pytest.raises(InputError, match="in use by another"):
+        Hands(session).run()
+
+
+@pytest.mark.parametrize("moment", [("feedback", 2), ("stimulus", 3)])
+def test_a_corrected_key_press_is_scored_and_the_original_kept(tmp_path, moment):
+    then = "space" if moment[0] == "feedback" else "z"
+    moments = {("stimulus", 2): ["m"], moment: ["backspace", then], ("Change the", None): ["y"]}
+    stored = Hands(started(tmp_path, "trains"), at(moments)).run()
+    report_session(stored.folder)
+    row = rows(stored.folder / "derived/trials.csv")[1]
+    assert (row["response"], row["original_response"]) == ("A", "B")
+    assert row["correct"] == str(row["category"] == "A").lower()
+    assert '"response":"B"' in (stored.folder / "events.jsonl").read_text().split('"trial":2,')[2]
+
+
+def test_an_attention_getter_and_a_pause_are_no_part_of_the_dwell(tmp_path):
+    moments = {("stimulus", 1): ["g"], ("attention", 1): ["x"] * 20 + ["g"]}
+    moments |= {("stimulus", 2): ["p"], ("pause", 2): ["space"]}
+    stored = Hands(started(tmp_path, "trains"), at(moments)).run()
+    first, second = ([phase.name for phase in a.phases] for a in stored.attempts[:2])
+    assert first == ["blank", "stimulus", "attention", "stimulus", "feedback"]
+    assert second == ["blank", "stimulus", "pause", "stimulus", "feedback"]
+    report_session(stored.folder)
+    looking = sum(p.dwell_ms["cab"] for p in stored.attempts[0].phases if p.name == "stimulus")
+    assert float(rows(stored.folder / "derived/trials.csv")[0]["dwell_d"]) == pytest.approx(
+        looking / 1000
+    )
+
+
+class Spoilt:
+    """The mock tracker, misbehaving in chosen trials."""
+
+    def __init__(self, mock, away=(), broken=()):
+        self.mock, self.away, self.broken, self.calls, self.trial = mock, away, broken, [], 0
+
+    def __getattr__(self, name):
+        self.calls.append(name)
+        return getattr(self.mock, name)
+
+    def start_trial(self, trial, aois):
+        self.trial, self.phase = trial, None
+        self.mock.start_trial(trial, aois)
+
+    def mark(self, phase, onset):
+        self.phase = phase
+
+    def drain(self):
+        samples = self.mock.drain().copy()
+        if self.trial in self.away and self.phase == "delay":
+            samples["right_x"] += 100
+        return samples
+
+    def stop_trial(self, variables):
+        if self.trial in self.broken:
+            raise TrackerError("The link is lost.")
+
+    def begin_file(self):
+        self.calls.append("begin_file")
+        return f"F{self.calls.count('begin_file')}.EDF"
+
+    def fetch(self, names, folder):
+        self.fetched = list(names)
+        return [Transfer(name, error="no cable") for name in names]
+
+
+STEADY = {"attention": 1, "blinks_per_min": 0, "dropouts_per_min": 0}
+
+
+def test_a_broken_fixation_is_kept_and_replaced_later_in_the_block(tmp_path):
+    hands = Hands(
+        started(tmp_path, truth=STEADY, enabled=True), wrap_tracker=lambda m: Spoilt(m, away={2})
+    )
+    stored = hands.run()
+    (aborted,) = [attempt for attempt in stored.attempts if attempt.status == "aborted"]
+    (again,) = [a for a in stored.scored if (a.block, a.slot) == (aborted.block, aborted.slot)]
+    assert [phase.name for phase in aborted.phases] == ["fixation", "sample", "delay", "reminder"]
+    assert again.trial > aborted.trial + 1
+    assert cells([again]) == cells([aborted])
+    assert again.item["places"] != aborted.item["places"]
+    assert set(cells(stored.scored).values()) == {2}
+
+
+def test_repeats_are_capped_and_a_run_of_aborts_offers_recalibration(tmp_path):
+    session = started(tmp_path, truth=STEADY, enabled=True, blocks=1)
+    script = at({("several trials in a row", None): ["c"]})
+    stored = Hands(session, script, lambda mock: Spoilt(mock, away=range(1, 24))).run()
+    assert Counter(a.status for a in stored.attempts) == {"aborted": 23, "completed": 28 - 3}
+    assert len(stored.logged("calibration")) == 2
+    assert "Only 25 of the 28" in " ".join(report_session(stored.folder).result["review_reasons"])
+
+
+@pytest.mark.parametrize(
+    ("key", "choice", "absent", "files"),
+    [
+        ("r", "reconnect", 1, 2),
+        ("c", "recalibrate", 1, 1),
+        ("w", "without_gaze", 24, 1),
+        ("s", "stop", 1, 1),
+    ],
+)
+def test_tracker_trouble_pauses_and_the_choice_is_recorded(tmp_path, key, choice, absent, files):
+    script = at({("The link is lost", None): [key]})
+    hands = Hands(started(tmp_path), script, lambda mock: Spoilt(mock, broken={5}))
+    stored = hands.run()
+    assert [event["choice"] for event in stored.logged("tracker_trouble")] == [choice]
+    assert len(stored.scored) == (5 if choice == "stop" else 28)
+    assert hands.tracker.fetched == ["F1.EDF", "F2.EDF"][:files]
+    reasons = " ".join(report_session(stored.folder).result["review_reasons"])
+    assert f"Gaze is absent from {absent} of" in reasons
+    assert "still on the tracker" in reasons
+    gaze = [row["gaze"] for row in rows(stored.folder / "derived/trials.csv")]
+    assert (gaze[4], gaze.count("absent")) == ("absent", absent)
+
+
+def test_the_trackers_file_is_fetched_when_the_script_fails(tmp_path):
+    def script(scene, trial):
+        if trial == 3 and any(isinstance(shape, Rect) for shape in scene.shapes):
+            raise ZeroDivisionError
+
+    hands = Hands(started(tmp_path), script, Spoilt)
+    with pytest.raises(ZeroDivisionError):
+        hands.run()
+    assert hands.tracker.fetched == ["F1.EDF"]
+    statuses = [a.status for a in Hands(hands.session).run().attempts]
+    assert statuses == ["completed"] * 2 + ["interrupted"] + ["completed"] * 26
+
+
+def test_gaze_noise_and_behaviour_have_their_own_streams(tmp_path):
+    def answers(folder, **truth):
+        return [a.answer.response for a in Hands(started(folder, truth=truth)).run().scored]
+
+    assert answers(tmp_path / "a", blinks_per_min=60) == answers(tmp_path / "b", blinks_per_min=0)
+    assert answers(tmp_path / "c", k=1) != answers(tmp_path / "d", k=5)
+
+
+def test_a_calibration_cut_off_by_link_loss_is_done_again_after_reconnecting(tmp_path):
+    class LostOnce(Spoilt):
+        def calibrate(self):
+            if "reconnect" not in self.calls:
+                raise TrackerError("The link is lost.")
+            return self.mock.calibrate()
+
+    stored = Hands(started(tmp_path), at({("The link is lost", None): ["r"]}), LostOnce).run()
+    assert len(stored.logged("calibration")) == 1
+    assert all(attempt.has_gaze for attempt in stored.attempts)

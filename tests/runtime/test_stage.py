@@ -1,0 +1,106 @@
+import pytest
+
+from gazespan.core.devices import KeyPress
+from gazespan.core.protocol import Protocol
+from gazespan.core.scene import Scene
+from gazespan.lab.tasks import find_task
+from gazespan.runtime.preflight import check_durations, check_keyboard, check_refresh
+from gazespan.runtime.stage import Stage
+from gazespan.simulate.display import VirtualDisplay
+from tests.support import RIG
+
+ONE, TWO = Scene("one"), Scene("two")
+
+
+class Keys:
+    def __init__(self, display, presses):
+        self.display, self.presses = display, list(presses)
+
+    def poll(self):
+        due = [press for press in self.presses if press.time <= self.display.now()]
+        del self.presses[: len(due)]
+        return due
+
+
+class Stuttering(VirtualDisplay):
+    def flip(self, scene):
+        if round(self.now() * 60) in (5, 6, 7):
+            super().flip(scene)
+        return super().flip(scene)
+
+
+def stage_on(display, *presses, asides=None):
+    keys = Keys(display, [KeyPress(*press) for press in presses])
+    stage = Stage(display, keys, None, RIG.screen, Protocol(task="test"), asides or {}, [])
+    stage.trial = 1
+    stage.prepare(ONE, TWO)
+    return stage
+
+
+@pytest.mark.parametrize(("ms", "frames"), [(250, 15), (255, 15), (260, 16), (1, 1), (34, 2)])
+def test_a_duration_is_rounded_to_frames_once(ms, frames):
+    stage = stage_on(VirtualDisplay(60))
+    stage.show(ONE, ms)
+    take = stage.finish()
+    (phase,) = take.phases(with_gaze=False)
+    assert (phase.requested_ms, phase.measured_ms) == (
+        ms,
+        pytest.approx(frames * 1000 / 60, abs=0.01),
+    )
+    assert len(take.flips) == frames + 1
+
+
+def test_dropped_frames_are_counted_and_do_not_lengthen_the_phase():
+    stage = stage_on(Stuttering(60))
+    stage.show(ONE, 250)
+    take = stage.finish()
+    assert take.dropped_frames == 2
+    assert take.phases(with_gaze=False)[0].measured_ms == pytest.approx(250, abs=0.01)
+
+
+def test_response_time_runs_from_the_flip_and_earlier_or_other_keys_do_not_count():
+    onset = 31 / 60
+    presses = [("f", 0.2), ("f", onset - 0.001), ("x", onset + 0.1), ("j", onset + 0.4321)]
+    stage = stage_on(VirtualDisplay(60), *presses)
+    stage.show(ONE, 500)
+    answer = stage.ask(TWO, {"f": "change", "j": "same"}, expected="change")
+    stage.finish()
+    assert (answer.response, answer.correct) == ("same", False)
+    assert answer.rt_s == pytest.approx(0.4321, abs=1e-5)
+
+
+def test_time_on_an_aside_is_no_part_of_the_response_time():
+    presses = [("g", 1.0), ("f", 2.0), ("space", 3.0), ("f", 3.5)]
+    stage = stage_on(VirtualDisplay(60), *presses, asides={"g": [Scene("attention")]})
+    answer = stage.ask(ONE, {"f": "yes"})
+    assert [p.name for p in stage.finish().phases(False)] == ["one", "attention", "one"]
+    assert answer.rt_s == pytest.approx(1.5 - 2 / 60, abs=1e-4)
+
+
+def test_a_scene_that_was_not_prepared_is_never_built_mid_trial():
+    stage = stage_on(VirtualDisplay(60))
+    with pytest.raises(RuntimeError, match="stage.prepare"):
+        stage.show(Scene("surprise"), 100)
+    stage.finish()
+
+
+@pytest.mark.parametrize(
+    ("measured", "allowed", "status"),
+    [
+        (59.94, False, "ok"),
+        (75.0, True, "failed"),
+        (None, False, "failed"),
+        (None, True, "warning"),
+    ],
+)
+def test_the_refresh_rate_is_checked_against_the_rig(measured, allowed, status):
+    assert check_refresh(RIG.screen, measured, allowed).status == status
+
+
+def test_uneven_durations_and_a_fallback_keyboard_are_named():
+    check = check_durations(
+        RIG.screen.model_copy(update={"refresh_hz": 75}), find_task("canonical").protocol
+    )
+    assert "timing.sample_ms = 250 will last 253.3" in check.finding
+    assert "delay_ms" not in check.finding
+    assert check_keyboard("event").status == "failed"

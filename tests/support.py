@@ -1,0 +1,113 @@
+"""Short protocols, the command line in this process, and a keyboard that follows a script."""
+
+import csv
+import json
+import re
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from gazespan.cli import main
+from gazespan.core.devices import KeyPress
+from gazespan.lab.conduct import Devices, conduct, simulated_devices
+from gazespan.lab.enrolment import draft
+from gazespan.lab.tasks import find_rig, find_task
+from gazespan.simulate.display import VirtualDisplay, WatchedDisplay
+from gazespan.store.reader import read_session
+from gazespan.store.writer import create_session
+
+ROOT = Path(__file__).parents[1]
+TASKS = ("canonical", "partial-report", "multiple-change", "trains")
+RIG = find_rig(ROOT / "experiments" / "rig.toml")[0]
+
+
+def protocol_file(folder, task, **settings):
+    """The bundled protocol with these settings changed, as a person would edit it."""
+    name = task.replace("-", "_") + ".toml"
+    text = (ROOT / "experiments" / name).read_text()
+    for key, value in settings.items():
+        line = f"{key} = {json.dumps(value)}"
+        text, found = re.subn(rf"^{key} = .*$", lambda _, line=line: line, text, flags=re.M)
+        assert found == 1, key
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / name).write_text(text)
+    return folder / name
+
+
+def short_protocol(folder, task, **settings):
+    short = {"trials_per_cell": 2, "blocks": 2, "trials": 0}
+    if task == "trains":
+        short = {"training_trials": 4, "test_trials_per_type": 2}
+    return protocol_file(folder, task, **short | settings)
+
+
+def command(capsys, *arguments):
+    capsys.readouterr()
+    with pytest.raises(SystemExit) as exit_info:
+        main([str(argument) for argument in arguments])
+    out, err = capsys.readouterr()
+    return SimpleNamespace(code=exit_info.value.code, out=out, err=err)
+
+
+def rows(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def raw_files(folder):
+    return {path.name: path.read_bytes() for path in folder.glob("[!.]*") if path.is_file()}
+
+
+def new_session(folder, protocol, truth=None, tracker="mock", condition=0, seed=1):
+    """With no truth, a person is at the keyboard."""
+    task = find_task(str(protocol))
+    header, plan = draft(task, RIG, "P1", 1, tracker, condition, seed, truth)
+    session = folder / "data" / "P1" / task.name / "visit-1"
+    create_session(session, header, plan)
+    return SimpleNamespace(folder=session, task=task, header=header, plan=plan)
+
+
+class Hands:
+    """A simulated participant, with an experimenter who steps in.
+
+    `script(scene, trial)` gives the keys to press as each scene comes up, or None to leave it to
+    the participant.
+    """
+
+    def __init__(self, session, script=lambda scene, trial: None, wrap_tracker=lambda mock: mock):
+        self.session, self.script = session, script
+        self.shown, self.trial, self.pending, self.overruled = [], 0, [], False
+        self.clock = VirtualDisplay(RIG.screen.refresh_hz)
+        self.simulated = simulated_devices(session.task, session.header, self.clock)
+        self.tracker = wrap_tracker(self.simulated.tracker)
+
+    def see(self, scene, onset):
+        if not self.shown or self.shown[-1].name != scene.name or scene.name != "attention":
+            self.trial += scene.name == "fixation" or (scene.name == "blank" and self.prepared)
+            self.prepared = False
+            self.shown.append(scene)
+            keys = self.script(scene, self.trial)
+            self.overruled = keys is not None
+            self.pending += [KeyPress(k, onset + 0.1 * n) for n, k in enumerate(keys or (), 1)]
+
+    def poll(self):
+        due = [press for press in self.pending if press.time <= self.clock.now()]
+        self.pending = self.pending[len(due) :]
+        return due if self.overruled else [*due, *self.simulated.keyboard.poll()]
+
+    def run(self):
+        hands = self
+
+        class Display(WatchedDisplay):
+            def prepare(self, scenes):
+                hands.prepared = True
+                super().prepare(scenes)
+
+        devices = Devices(Display(self.simulated.display, self.see), self, self.tracker)
+        conduct(self.session.folder, self.session.task, devices)
+        return read_session(self.session.folder)
+
+
+def words(scene):
+    return " ".join(getattr(shape, "text", "") for shape in scene.shapes)
