@@ -96,7 +96,8 @@ def _trials(session: StoredSession) -> pd.DataFrame:
         ],
         index=table.index,
     )
-    table = table.drop(columns=[*_NOT_SHARED, *_IN_FILE_NAME]).join(arrays, rsuffix="_item")
+    table = table.drop(columns=[*_NOT_SHARED, *_IN_FILE_NAME])
+    table = table.join(arrays.rename(columns={name: f"{name}_item" for name in table}))
     names = {name: f"{name}_item" for name in _TAKEN_BY_BIDS} | {"rt_s": "response_time"}
     return table.rename(columns=names).map(impersonal)
 

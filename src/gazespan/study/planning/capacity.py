@@ -13,7 +13,7 @@ from gazespan.paradigms.change_detection.protocol import MAX_TRIALS, ChangeDetec
 from gazespan.study.planning import precision
 from gazespan.study.planning.length import Rehearsal, rehearse
 from gazespan.study.planning.population import draw_people
-from gazespan.study.planning.power import Group, per_group, welch_power
+from gazespan.study.planning.power import RESAMPLES, Group, middle_95, per_group, welch_power
 from gazespan.study.planning.question import Question, revised
 from gazespan.study.planning.redesign import better_design
 
@@ -44,7 +44,8 @@ def forecast_capacity(question: Question) -> dict[str, Any]:
         fits = precision.fit_groups(design, first, second, rng)
         if known is None and people is first:
             known = precision.precision_of(fits[0], people)
-        groups = precision.estimates_of(fits[0]), precision.estimates_of(fits[1])
+        groups = precision.estimates_of(fits)
+        resampled = (rng.integers(n_people, size=n_people) for _ in range(RESAMPLES))
         n_trials = int(design.n_trials.sum())
         return {
             **variant.design.model_dump(include={"set_sizes", "changes", "trials_per_cell"}),
@@ -53,6 +54,9 @@ def forecast_capacity(question: Question) -> dict[str, Any]:
             **asdict(known or precision.measure(design, people, rng)),
             "groups": [asdict(group) for group in groups],
             "per_group": needed(groups),
+            "per_group_range": middle_95(
+                needed(precision.estimates_of(fits, who)) for who in resampled
+            ),
         }
 
     own_precision = precision.measure(precision.cells_of(protocol), people, rng)

@@ -19,7 +19,7 @@ _HEADER = ("Trials", "Min", "Bias", "RMSE", "Width", "Covers", "Separable", "Per
 _KEY = (
     "Bias is the mean of estimated less true K, and RMSE the root mean squared error. Width is the "
     "95% interval's mean width, and Covers how often it holds the true K. Separable is the share "
-    "of people whose K can be told from their attention."
+    "of people whose K can be told from their attention. " + display.RANGES
 )
 
 
@@ -45,11 +45,7 @@ def capacity_page(page: Page, values: Values) -> Page:
                 number(values["rmse"]),
                 f"RMSE, with a bias of {number(values['bias'], '+.2f')}",
             ),
-            Stat(
-                "Participants",
-                f"{count(values['per_group'])} a group",
-                f"for a difference of {values['difference']:+g} in K",
-            ),
+            display.participants_stat(values, f"a difference of {values['difference']:+g} in K"),
         ],
         summary=[_population(values), _comparison(values)],
         sections=[*sections, Section("Assumptions", list(_assumptions(values)))],
@@ -65,7 +61,7 @@ def _cells(row: Values) -> list[str]:
         number(row["interval_width"]),
         number(row["coverage"], ".0%"),
         number(row["separable"], ".0%"),
-        count(row["per_group"]),
+        display.needed(row),
     ]
 
 
@@ -90,8 +86,9 @@ def _cautions(values: Values) -> Iterator[str]:
         yield f"{values['at_chance']:.0%} of people would be at chance, and get no K."
     if values["inseparable"]:
         yield (
-            f"This design separates capacity K from attention A in only {values['separable']:.0%} "
-            "of people. For the others, a difference in attention can pass for one in K."
+            f"This design cannot separate capacity K from attention A in "
+            f"{1 - values['separable']:.0%} of people. For them, a difference in attention can "
+            "pass for one in K."
         )
     if values["ceiling"]:
         yield f"For {values['lower_bound']:.0%} of people, the data would set no upper limit on K."
@@ -99,7 +96,9 @@ def _cautions(values: Values) -> Iterator[str]:
         yield (
             f"Do better in no more trials: under [design], put set_sizes = {better['set_sizes']}, "
             f"changes = {better['changes']} and trials_per_cell = {better['trials_per_cell']}. "
-            f"The RMSE goes from {number(values['rmse'])} to {number(better['rmse'])}, and the "
+            f"The RMSE goes from {number(values['rmse'])} to {number(better['rmse'])}, the "
+            f"interval's width from {number(values['interval_width'])} to "
+            f"{number(better['interval_width'])}, and the "
             f"share of people who get a value for K from {values['estimated']:.0%} to "
             f"{better['estimated']:.0%}."
         )
@@ -145,7 +144,7 @@ def _comparison(values: Values) -> str:
 def _assumptions(values: Values) -> Iterator[str]:
     yield (
         f"Each row rests on {values['simulations']:,} simulated people a group, who follow the "
-        "model, never tire, and are scored as `gazespan score` does by default. People who are at "
+        "model, never tire, and are scored as real people are by default. People who are at "
         "chance are left out, and the count of participants allows for them. Add your own "
         "allowance for those who drop out."
     )

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Values = Mapping[str, Any]
+RANGES = "Brackets and bars are 95% ranges of simulation error, which --simulations narrows."
 LENGTH = (
     "The length runs from the first instruction to the last trial, at a simulated participant's "
     "pace. It leaves out set-up and calibration, and allows only seconds for each rest."
@@ -27,6 +28,19 @@ def number(value: float | None, form: str = ".2f") -> str:
 
 def count(n: int | None) -> str:
     return f"over {MOST_PER_GROUP:,}" if n is None else f"{n:,}"
+
+
+def _range(row: Values) -> str:
+    return " to ".join(map(count, row["per_group_range"]))
+
+
+def needed(row: Values) -> str:
+    return count(row["per_group"]) + (f" ({_range(row)})" if row["per_group"] else "")
+
+
+def participants_stat(values: Values, what: str) -> Stat:
+    error = f"; {_range(values)} within simulation error" if values["per_group"] else ""
+    return Stat("Participants", f"{count(values['per_group'])} a group", f"for {what}{error}")
 
 
 def length_stat(values: Values) -> Stat:
@@ -66,14 +80,19 @@ def participants_chart(values: Values, caption: str) -> Chart:
     def draw(figure: Figure) -> None:
         axes = trial_axes(figure, values, "Participants in each group")
         axes.plot(series(values, "n_trials"), series(values, "per_group"), "o-", color=BLUE)
-        if "per_group_range" in values:
-            draw_ranges(axes, values, "per_group")
+        draw_ranges(axes, values, "per_group")
         if better := values.get("better_design"):
             point = better["n_trials"], better["per_group"] or math.nan
             axes.plot(*point, "D", color=ORANGE, label="The better design")
         if floor := values["per_group_without_error"]:
             axes.axhline(floor, color=GREY, linestyle="--", label="With perfect measurement")
             axes.legend(loc="upper right")
-        axes.set_ylim(0, axes.get_ylim()[1] * 1.15)
+        top = axes.get_ylim()[1]
+        if floor and top > 10 * floor:
+            axes.set(yscale="log", ylim=(floor / 1.5, top * 3))
+            axes.yaxis.set_major_formatter("{x:.0f}")
+            axes.minorticks_off()
+        else:
+            axes.set_ylim(0, top * 1.2)
 
     return chart(draw, caption)

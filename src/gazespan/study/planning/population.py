@@ -15,7 +15,7 @@ from gazespan.models.capacity.equations import predict
 from gazespan.study.planning.question import Question, amount
 
 VARYING = ("k", "attention", "guess")
-_LEAST_SHIFT = 0.95  # of the difference asked for, once K is stopped at 0
+_LEAST_SHIFT = 0.9  # of the difference asked for, once K is stopped at 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class People:
         if (k - self.k).mean() / difference < _LEAST_SHIFT:
             raise InputError(
                 f"A difference of {difference:g} from a mean K of {self.k.mean():.1f} would take "
-                "many people below 0. Give a smaller --difference, or a higher K with --set k=."
+                "many people below 0. Give a smaller --difference or --sd k=, or a higher --set k=."
             )
         return replace(self, k=k)
 

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import bisect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 from scipy import special
 
+T = TypeVar("T", bound=float | None)
+
 MOST_PER_GROUP = 100_000
+RESAMPLES = 200
 _FEWEST_ANALYSED = 4  # in each group; with fewer, neither test keeps its level
 
 
@@ -63,3 +67,10 @@ def per_group(
         sizes, True, key=lambda n: power_at(n, lower, higher, alpha) >= power
     )
     return sizes[first] if first < len(sizes) else None
+
+
+def middle_95(resampled: Iterable[T]) -> list[T]:
+    """The range of a figure's simulation error. None counts as larger than any number."""
+    ordered = sorted(resampled, key=lambda value: math.inf if value is None else value)
+    tail = len(ordered) // 40
+    return [ordered[tail], ordered[-tail - 1]]

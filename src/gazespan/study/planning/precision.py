@@ -72,11 +72,15 @@ def fit_groups(
     return fit_batch(design, one), fit_batch(design, other)
 
 
-def estimates_of(fits: Fits) -> Group:
-    k = fits.k[~fits.at_chance]
-    if len(k) < 2:
-        return Group(0.0, 0.0, kept=0.0)
-    return Group(_mean(k), round(float(k.var(ddof=1)), 6), _mean(~fits.at_chance))
+def estimates_of(fits: tuple[Fits, Fits], who: Ints | slice = slice(None)) -> tuple[Group, Group]:
+    def group(fitted: Fits) -> Group:
+        kept = ~fitted.at_chance[who]
+        k = fitted.k[who][kept]
+        if len(k) < 2:
+            return Group(0.0, 0.0, kept=0.0)
+        return Group(_mean(k), round(float(k.var(ddof=1)), 6), _mean(kept))
+
+    return group(fits[0]), group(fits[1])
 
 
 def _with_same_luck(

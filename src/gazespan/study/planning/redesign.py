@@ -18,7 +18,7 @@ from gazespan.study.planning.precision import Precision, cells_of, measure
 from gazespan.study.planning.question import revised
 
 _SCREENED = 600  # people, for each candidate
-_LEAST_GAIN = 0.05  # in error, as a share of it; and in the share of people given a value
+_LEAST_GAIN = 0.05  # in error or width, as a share of it; and in the share of people given a value
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,10 @@ def better_design(
     task: Task, own: Precision, people: People, rng: np.random.Generator
 ) -> Redesign | None:
     def gains(found: Precision) -> bool:
-        return (
-            found.rmse is not None
-            and found.rmse < (1 - _LEAST_GAIN) * (own.rmse or math.inf)
-            and found.estimated > own.estimated + _LEAST_GAIN
-        )
+        # With one set size, K is read as if attention were perfect. That can err little in an
+        # attentive population, while its interval shows how little is known.
+        closer = _less(found.rmse, own.rmse) or _less(found.interval_width, own.interval_width)
+        return closer and found.estimated > own.estimated + _LEAST_GAIN
 
     few = People(**{name: values[:_SCREENED] for name, values in vars(people).items()})
     screened = [(each, measure(cells_of(each), few, rng)) for each in _candidates(task, people)]
@@ -49,6 +48,10 @@ def better_design(
         if gains(found):
             return Redesign(protocol, found)
     return None
+
+
+def _less(new: float | None, old: float | None) -> bool:
+    return new is not None and (old is None or new < (1 - _LEAST_GAIN) * old)
 
 
 def _candidates(task: Task, people: People) -> Iterator[ChangeDetectionProtocol]:

@@ -19,14 +19,12 @@ from gazespan.paradigms.trains.observer import GROUP_SIZES
 from gazespan.paradigms.trains.protocol import Design, TrainsProtocol
 from gazespan.study.planning.children import OUTCOMES, tally
 from gazespan.study.planning.length import rehearse
-from gazespan.study.planning.power import Group, per_group, proportions_power
+from gazespan.study.planning.power import RESAMPLES, Group, middle_95, per_group, proportions_power
 from gazespan.study.planning.question import Question, Track, amount, revised
 
-_CHILDREN, _DIFFERENCE = 600, 0.2
+_CHILDREN, _DIFFERENCE = 400, 0.2
 _BATCH = 25  # children of each strategy, in one job
-_OTHER_LENGTHS = 3  # times fewer children, for the tests that are not the protocol's own
 _FEW_JOBS = 6
-_RESAMPLES = 200
 _PAPERS_MIX = np.array([GROUP_SIZES[name] for name in STRATEGY_MODELS]) / sum(GROUP_SIZES.values())
 _SELECTIVE = {"alpha_d_r": "SelR", "alpha_d_c": "SelC"}
 
@@ -65,7 +63,7 @@ def forecast_strategies(question: Question, track: Track) -> dict[str, Any]:
     rehearsal = rehearse(question, question.task, fixed_blocks=["training"])
     each = math.ceil((question.simulations or _CHILDREN) / len(STRATEGY_MODELS))
     sizes = {
-        design.test_trials_per_type: (design, each if design == own else each // _OTHER_LENGTHS)
+        design.test_trials_per_type: (design, each if design == own else each // 2)
         for design in _lengths(question, own)
     }
     jobs = [
@@ -102,10 +100,8 @@ def forecast_strategies(question: Question, track: Track) -> dict[str, Any]:
 
 
 def _lengths(question: Question, own: Design) -> Iterator[Design]:
-    """The protocol's tests, and those of about half, twice and three times as many items."""
-    for n in sorted(
-        {2 * math.ceil(own.test_trials_per_type * scale / 2) for scale in (0.5, 1, 2, 3)}
-    ):
+    """The protocol's tests, and those of about half and twice as many items."""
+    for n in sorted({2 * math.ceil(own.test_trials_per_type * scale / 2) for scale in (0.5, 1, 2)}):
         try:
             task = revised(question.task, design={"test_trials_per_type": n})
         except InputError:  # longer than a protocol may be
@@ -139,15 +135,12 @@ def _recovery(outcomes: Floats, comparison: _Comparison) -> dict[str, Any]:
 def _simulation_error(
     outcomes: Floats, n: int, comparison: _Comparison, rng: np.random.Generator
 ) -> dict[str, Any]:
-    """95% ranges from resampling. Each fit is slow, so there are too few children to ignore it."""
+    """Each fit is slow, so there are too few children to ignore it."""
     exclusive = outcomes[:, : OUTCOMES.index("undetermined")]
-    again = rng.multinomial(n, exclusive, (_RESAMPLES, len(exclusive))) / n
-    recovered = sorted(_shares(each, comparison.first)[1] or 0.0 for each in again)
-    needed = sorted(map(comparison.needed, again), key=lambda count: count or math.inf)
-    tail = _RESAMPLES // 40
+    again = rng.multinomial(n, exclusive, (RESAMPLES, len(exclusive))) / n
     return {
-        "recovered_range": [recovered[tail], recovered[-tail - 1]],
-        "per_group_range": [needed[tail], needed[-tail - 1]],
+        "recovered_range": middle_95(_shares(each, comparison.first)[1] for each in again),
+        "per_group_range": middle_95(map(comparison.needed, again)),
     }
 
 

@@ -35,7 +35,7 @@ def strategies_page(page: Page, values: Values) -> Page:
                 number(values["recovered"], ".0%"),
                 f"among the {values['included']:.0%} who are included",
             ),
-            Stat("Participants", f"{count(values['per_group'])} a group", f"for {change}"),
+            display.participants_stat(values, change),
         ],
         summary=[f"The population: {mix}. Change it with --mix and --set.", _comparison(values)],
         sections=[
@@ -53,7 +53,7 @@ def _growth(values: Values) -> Table:
             str(row["test_trials_per_type"]),
             number(row["minutes"], ".0f"),
             *(number(row[key], ".0%") for key in ("included", "recovered", "undetermined")),
-            count(row["per_group"]) + (f" ({_range(row)})" if row["per_group"] else ""),
+            display.needed(row),
         ]
         for row in values["by_trials"]
     ]
@@ -61,14 +61,10 @@ def _growth(values: Values) -> Table:
         ["Trials", "Per type", "Min", "Included", "Recovered", "Undetermined", "Per group"],
         rows,
         "Per type is design.test_trials_per_type. Of the included children, Recovered have the "
-        "lowest AIC for their own strategy, and Undetermined have a margin under 1. Brackets and "
-        "bars are 95% ranges of simulation error.",
+        "lowest AIC for their own strategy, and Undetermined have a margin under 1. "
+        + display.RANGES,
         [display.own_row(values)],
     )
-
-
-def _range(row: Values) -> str:
-    return " to ".join(map(count, row["per_group_range"]))
 
 
 def _confusions(values: Values) -> Table:
@@ -113,15 +109,14 @@ def _comparison(values: Values) -> str:
     return (
         f"{text} After exclusions and wrong strategies, the groups show {first['mean']:.0%} and "
         f"{second['mean']:.0%} {values['compare']}. Perfect measurement would need "
-        f"{count(values['per_group_without_error'])} a group. Simulation error leaves the count "
-        f"between {_range(values).replace(' to ', ' and ')}; --simulations narrows that."
+        f"{count(values['per_group_without_error'])} a group."
     )
 
 
 def _assumptions(values: Values) -> Iterator[str]:
     yield (
         f"This protocol's row rests on {values['simulations']:,} simulated children, and the "
-        "others on a third as many. Children of one strategy share their parameters, follow the "
+        "others on half as many. Children of one strategy share their parameters, follow the "
         "model and never tire. Real children vary more, so take these figures as a best case."
     )
     yield (
