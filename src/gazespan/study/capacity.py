@@ -13,13 +13,12 @@ from gazespan.report.charts import BLUE, INK, ORANGE, chart
 from gazespan.report.section import Block, Chart, Section, Stat, Table
 from gazespan.study import reliability, statistics
 from gazespan.study.comparisons import compare_groups, too_small
-from gazespan.study.entries import NO_GROUP, Entry, Findings, Sample, count, roster_groups
+from gazespan.study.entries import EVERYONE, NO_GROUP, Entry, Findings, Sample, count, roster_groups
 from gazespan.study.measures import BEST_FIT, DETERMINED, EFFECTIVE, measures_for
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_EVERYONE = "everyone"
 _DOUBTS = {"lower bound": "only a lower bound", "range": "not separable from attention"}
 
 
@@ -60,7 +59,7 @@ def _with_everyone(entries: list[Entry]) -> dict[str, list[Entry]]:
     groups = roster_groups(entries)
     if groups and (others := [entry for entry in entries if not entry.group]):
         groups[NO_GROUP] = others
-    return groups if len(groups) == 1 else {f"({_EVERYONE})": entries} | groups
+    return groups if len(groups) == 1 else {EVERYONE: entries} | groups
 
 
 def _headline(name: str, entries: Sequence[Entry]) -> Stat:
@@ -103,12 +102,11 @@ def _group_difference(entries: Sequence[Entry]) -> Iterator[str]:
 
 
 def _without_review(entries: Sequence[Entry]) -> Iterator[str]:
-    every, clean = (
-        DETERMINED.of(e for e in entries if keep or not e.review_reasons) for keep in (True, False)
-    )
+    every = DETERMINED.of(entries)
+    clean = DETERMINED.of(entry for entry in entries if not entry.review_reasons)
     if 0 < len(clean) < len(every) and 2 * len(every) >= len(entries):
         flagged = count(len(every) - len(clean), "session")
-        yield f"Without {flagged} marked for review, the mean K above would be {clean.mean():.2f}."
+        yield f"Without {flagged} marked for review, the headline mean would be {clean.mean():.2f}."
 
 
 def _table(cells: dict[tuple[str, str], list[Entry]], sample: Sample) -> Table:

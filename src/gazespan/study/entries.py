@@ -20,7 +20,7 @@ T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
 REAL, SIMULATED, SIMULATED_GAZE = "", "simulated", "simulated gaze"
-NO_GROUP = "(no group)"
+EVERYONE, NO_GROUP = "(everyone)", "(no group)"
 
 
 @dataclass(frozen=True)

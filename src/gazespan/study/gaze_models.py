@@ -56,7 +56,7 @@ def _predicted_effects(children: Children) -> list[Block]:
         if all(0 < f[model].key_effects_found == len(f[model].key_pairs) for f in found.values())
     ]
     rows = [
-        [model, *(_interaction(each[model]) for each in found.values())]
+        [model, *(str(each[model].interaction or "no variation") for each in found.values())]
         for model in _PERFECT_ENCODING
     ]
     return [
@@ -72,18 +72,14 @@ def _predicted_effects(children: Children) -> list[Block]:
     ]
 
 
-def _interaction(found: Effects) -> str:
-    return str(found.anova.interaction) if found.anova else "no variation"
-
-
 def _effects_table(contrast: Contrast, by_source: Mapping[str, Effects]) -> Table:
     observed = by_source[OBSERVED]
     pairs = [f"{a} − {b}" + " (key)" * ((a, b) in observed.key_pairs) for a, b in observed.pairs]
     rows = [
         [
             source,
-            _interaction(found),
-            *(f"{t.t:.2f}, {_unbroken(p_text(t.p))}" if t else "–" for t in found.pairs.values()),
+            _cell("F", found.interaction.f, found.interaction.p) if found.interaction else "–",
+            *(_cell("t", test.t, test.p) if test else "–" for test in found.pairs.values()),
         ]
         for source, found in by_source.items()
     ]
@@ -91,12 +87,15 @@ def _effects_table(contrast: Contrast, by_source: Mapping[str, Effects]) -> Tabl
         f"The paper's Table {contrast.paper_table}, {contrast.test}: Welch's t for "
         f"{' minus '.join(contrast.levels)}, with Sidak-corrected p."
     )
+    if test := observed.interaction:
+        caption += f" F has {test.df1:g} and {test.df2:g} degrees of freedom."
     highlight = [list(by_source).index(source) for source in (OBSERVED, CHOSEN_MODEL)]
     return Table([contrast.test.capitalize(), "Interaction", *pairs], rows, caption, highlight)
 
 
-def _unbroken(text: str) -> str:
-    return text.replace(" ", "\N{NO-BREAK SPACE}")
+def _cell(symbol: str, value: float, p: float) -> str:
+    parts = (f"{symbol} = {value:.2f}", p_text(p))
+    return " ".join(part.replace(" ", "\N{NO-BREAK SPACE}") for part in parts)
 
 
 def _summed_aic(children: Children) -> list[Block]:

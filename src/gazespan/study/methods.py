@@ -168,7 +168,10 @@ def _capacity_analysis(task: str, options: ScoringOptions) -> Iterator[str]:
             "published": "detection as in their Equation 1b",
         }[options.detection]
         model = f"the model of Feuerstahler et al. (2019), with {guessing} and {detection}"
-    yield f"Capacity (K), attention and guessing were fitted to each session by maximum likelihood, using {model}."
+    yield (
+        "Capacity (K), attention and guessing were fitted to each session by maximum likelihood, "
+        f"using {model}."
+    )
     if options.guess_by:
         yield f"Each level of {options.guess_by} had its own guessing rate."
     yield (

@@ -17,6 +17,7 @@ from gazespan.report.section import Block, Link, Section, Stat, Table
 from gazespan.study import reliability, statistics
 from gazespan.study.capacity import capacity_findings
 from gazespan.study.entries import (
+    EVERYONE,
     SIMULATED,
     Entry,
     Findings,
@@ -38,7 +39,8 @@ def study_page(study: Study, out: Path) -> Page:
     # Beside real sessions, simulated ones stay out of the top of the page.
     any_real = any(not sample.origin for sample in samples)
     leading = [sample for sample in samples if not (any_real and sample.origin)]
-    top, aside = Findings([_people(leading)]), []
+    unreadable = sum(not entry.task for entry in study.entries)
+    top, aside = Findings([_people(leading, unreadable)]), []
     for sample in analysed:
         found = _findings(sample, study)
         if sample in leading:
@@ -56,10 +58,9 @@ def study_page(study: Study, out: Path) -> Page:
         Section(f"Methods: {sample.title}", [methods(sample, study)], folded=True)
         for sample in analysed
     ]
-    unit = "session" if study.trials is None else "session in the table"
     return Page(
         title=f"Study of {study.source.resolve().name}",
-        subtitle=f"{count(len(study.entries), unit, unit.replace('session', 'sessions'))} · "
+        subtitle=f"{count(len(study.entries), 'session')} · "
         + ", ".join(dict.fromkeys(sample.task for sample in samples)),
         simulated=_banner(study, any_real),
         cautions=[*_cautions(study, samples), *study.notes],
@@ -86,10 +87,10 @@ def _plain_findings(sample: Sample) -> Findings:
     """For a task of a lab's own, whose values gazespan knows nothing about."""
     rows = []
     for visit, entries in sample.visits.items():
-        for group, members in ({"(everyone)": entries} | roster_groups(entries)).items():
+        for group, members in ({EVERYONE: entries} | roster_groups(entries)).items():
             values = results_table([entry.values for entry in members])
             for name, column in values.select_dtypes(["number", "bool"]).items():
-                if name != "condition" and not name.startswith(("quality.", "true.")):
+                if name != "counterbalancing" and not name.startswith(("quality.", "true.")):
                     n = str(column.count())
                     rows.append([visit, group, name, n, statistics.mean_sd(column)])
     table = Table(["Visit", "Group", "Value", "People", "Mean (SD)"], rows)
@@ -97,14 +98,14 @@ def _plain_findings(sample: Sample) -> Findings:
     return Findings(sections=[Section(f"Summary: {sample.title}", blocks)])
 
 
-def _people(samples: Sequence[Sample]) -> Stat:
+def _people(samples: Sequence[Sample], unreadable: int) -> Stat:
     included = [entry for sample in samples for entry in sample.included]
-    n_sessions = sum(len(sample.entries) for sample in samples)
+    n_sessions = unreadable + sum(len(sample.entries) for sample in samples)
     simulated = all(sample.origin == SIMULATED for sample in samples)
     return Stat(
         "Simulated participants" if simulated else "Participants",
         f"{len({entry.person for entry in included}):,}",
-        f"{len(included):,} of {count(n_sessions, 'readable session')} analysed",
+        f"{len(included):,} of {count(n_sessions, 'session')} analysed",
     )
 
 
@@ -152,7 +153,11 @@ def _exclusions(study: Study, out: Path) -> Iterator[Section]:
     excluded = [entry for entry in study.entries if not entry.included]
     for title, entries in (("Excluded", excluded), ("Included, but to review", _flagged(study))):
         rows: list[list[str | Link]] = [
-            [_link(entry, out), entry.exclusion_reason or " ".join(entry.review_reasons)]
+            [
+                _link(entry, out),
+                f"({entry.origin}) " * bool(entry.origin)
+                + (entry.exclusion_reason or " ".join(entry.review_reasons)),
+            ]
             for entry in entries
         ]
         if rows:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 
 from gazespan.core.errors import InputError
+from gazespan.models.capacity.design import TASKS
 from gazespan.paradigms.change_detection.table_rows import some
 from gazespan.store.identity import person
 from gazespan.store.roster import Roster
@@ -44,7 +46,7 @@ def _exclude_copies(entries: list[Entry]) -> None:
 def _unify_spellings(entries: list[Entry], roster: Roster | None) -> list[str]:
     notes = []
     for key, own in grouped(entries, lambda entry: entry.person).items():
-        spellings = sorted({entry.participant for entry in own})
+        spellings = [name for name, _ in Counter(e.participant for e in own).most_common()]
         if len(spellings) > 1:
             notes.append(f"{' and '.join(spellings)} are counted as one person.")
         for entry in own:
@@ -103,9 +105,9 @@ def _apply_criteria(entry: Entry) -> None:
         reasons = values.pop("exclusion_reasons")
         if not values.pop("included"):
             entry.exclude("short of the inclusion rule", " ".join(reasons))
-    elif values.get("k_status") == "no fit":
+    elif entry.task in TASKS and values["k_status"] == "no fit":
         entry.exclude("not fitted", f"No model was fitted: {values['no_fit']}.")
-    elif values.get("k_status") == "chance":
+    elif entry.task in TASKS and values["k_status"] == "chance":
         reason = "Responses are no better than guessing, so K is undefined."
         if values["fit_problem"] == "reversed":
             reason += " The response keys or codes may be reversed."

@@ -157,7 +157,7 @@ def _entry(job: _Job, result: dict[str, Any], tables: Path) -> Entry:
         trials = trials[(trials["status"] == "completed") & ~trials["practice"].astype(bool)]
         rows = trials.assign(n_trials=1, n_change_responses=trials["response"].eq("change") * 1)
         entry.halves = half_counts(rows, job.options)
-    entry.values["condition"] = header.condition + 1
+    entry.values["counterbalancing"] = header.condition + 1
     if header.truth:
         entry.values["true"] = header.truth
     return entry

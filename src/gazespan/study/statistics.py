@@ -66,9 +66,10 @@ class Correlation:
 
 def p_text(p: float) -> str:
     """With a further digit where rounding would hide that p is under .05."""
-    digits = 4 if ALPHA - 0.0005 <= p < ALPHA else 3
-    shown = math.floor(p * 1e4) / 1e4 if digits == 4 else p
-    return "p < .001" if p < 0.001 else f"p = {shown:.{digits}f}".replace("0.", ".")
+    if not 0.001 <= p <= 0.999:
+        return "p < .001" if p < 0.001 else "p > .999"
+    text = f"{min(p, 0.0499):.4f}" if ALPHA - 0.0005 <= p < ALPHA else f"{p:.3f}"
+    return f"p = {text[1:]}"
 
 
 def known(values: ArrayLike) -> Floats:
@@ -198,6 +199,6 @@ def intraclass(x: Floats, y: Floats) -> Correlation | None:
 
     if len(x) < MIN_PAIRS or not (_varies(x) and _varies(y) and _varies(x - y)):
         return None
-    data = _long({"x": x, "y": y}).assign(person=np.tile(np.arange(len(x)), 2))
+    data = _long({"first": x, "second": y}).assign(person=np.tile(np.arange(len(x)), 2))
     agreement = pingouin.intraclass_corr(data, "person", "group", "y").iloc[1]
     return Correlation(agreement["ICC"], *agreement["CI95"])

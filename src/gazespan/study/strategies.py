@@ -12,7 +12,7 @@ from gazespan.models.gcm.trials import Floats
 from gazespan.study import statistics
 from gazespan.study.children import RATES
 from gazespan.study.entries import Entry
-from gazespan.study.statistics import ALPHA, MixedAnova, TTest
+from gazespan.study.statistics import ALPHA, FTest, TTest
 
 Children = Mapping[str, Sequence[Entry]]  # by strategy
 
@@ -37,7 +37,7 @@ CONTRASTS = (
     Contrast(
         "recognition",
         "feature type",
-        ("d′, novel D", "d′, novel P"),
+        ("novel-D d′", "novel-P d′"),
         (("d_prime", "d"), ("d_prime", "p")),
         "SelR",
         3,
@@ -55,13 +55,13 @@ CONTRASTS = (
 
 @dataclass(frozen=True)
 class Effects:
-    anova: MixedAnova | None
+    interaction: FTest | None
     pairs: dict[tuple[str, str], TTest | None]  # of the difference between the two levels
     key_pairs: list[tuple[str, str]]  # the first should show the larger difference
 
     @property
     def interacts(self) -> bool:
-        return self.anova is not None and self.anova.interaction.p < ALPHA
+        return self.interaction is not None and self.interaction.p < ALPHA
 
     @property
     def key_effects_found(self) -> int:
@@ -82,7 +82,9 @@ def effects(children: Children, contrast: Contrast, source: str) -> Effects:
     """Pairs are Welch's tests of difference scores, which reproduce the paper's t values."""
     scores = contrast.scores(children, source)
     order = sorted(scores, key=lambda name: contrast.wider_in not in name)
-    pairs = statistics.welch_pairs({name: scores[name] @ [1, -1] for name in order})
+    differences = {name: scores[name] @ [1, -1] for name in order}
+    pairs = statistics.welch_pairs(differences)
     key = [(a, b) for a, b in pairs if contrast.wider_in in a and contrast.wider_in not in b]
     ordered = {pair: pairs[pair] for pair in (*key, *pairs)}
-    return Effects(statistics.mixed_anova(scores), ordered, key)
+    # With two levels this is the mixed ANOVA's interaction, at a fraction of the cost.
+    return Effects(statistics.one_way_anova(differences), ordered, key)

@@ -56,7 +56,7 @@ def participants_csv(study: Study) -> Iterator[str]:
         return cells | {_unclashed(name): value for name, value in entry.values.items()}
 
     table = results_table([row(entry) for entry in study.entries])
-    yield to_csv(table.convert_dtypes(convert_string=False, convert_floating=False))
+    yield to_csv(table.convert_dtypes())  # or a gap would turn a column of counts into 420.0
 
 
 def trials_csv(study: Study) -> Iterator[str]:

@@ -40,9 +40,8 @@ def trains_findings(sample: Sample) -> Findings:
 
 def _stat(name: str, contrast: Contrast, found: Effects) -> Stat:
     label = f"{contrast.test.capitalize()} interaction: {name}"
-    if found.anova is None:
+    if (test := found.interaction) is None:
         return Stat(label, "not tested", _why_untested(found))
-    test = found.anova.interaction
     note = f"F({test.df1:g}, {test.df2:g}) = {test.f:.2f}; {contrast.factor} × strategy"
     return Stat(label, p_text(test.p), note)
 
@@ -58,7 +57,7 @@ def _summary(name: str, children: Children, observed: dict[Contrast, Effects]) -
         f"{found.key_effects_found} of {len(found.key_pairs)} key comparisons are significant in "
         "the paper's direction."
         for contrast, found in observed.items()
-        if found.anova
+        if found.interaction
     ]
     if results:
         results.append(
@@ -109,18 +108,19 @@ def _key_effects(entries: Sequence[Entry], observed: dict[Contrast, Effects]) ->
     for contrast, found in observed.items():
         title = contrast.test.capitalize()
         blocks.append(_within_groups(contrast, by_strategy(entries)))
-        if found.anova is None:
+        full = statistics.mixed_anova(contrast.scores(by_strategy(entries), OBSERVED))
+        if full is None:
             blocks.append(f"{title} has no ANOVA: {_why_untested(found)}.")
             continue
         tests = {
-            "Strategy": found.anova.between,
-            contrast.factor.capitalize(): found.anova.within,
-            "Interaction": found.anova.interaction,
+            "Strategy": full.between,
+            contrast.factor.capitalize(): full.within,
+            "Interaction": full.interaction,
         }
         for label, subset in (("undetermined strategies", determined), ("review cases", unflagged)):
             if len(subset) < len(entries):
-                anova = statistics.mixed_anova(contrast.scores(by_strategy(subset), OBSERVED))
-                tests[f"Interaction, without {label}"] = anova and anova.interaction
+                rest = effects(by_strategy(subset), contrast, OBSERVED)
+                tests[f"Interaction, without {label}"] = rest.interaction
         rows = [
             [effect, str(test or "cannot be tested"), f"{test.partial_eta2:.2f}" if test else "–"]
             for effect, test in tests.items()

@@ -1,0 +1,154 @@
+"""The paper's study piloted at full size, and how `gazespan study` grows with its sessions."""
+
+import contextlib
+import itertools
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+import psutil
+from scipy import stats
+
+from benchmarks.result import Result, show
+from gazespan.core.scoring import ScoringOptions
+from gazespan.lab import scoring
+from gazespan.store.layout import find_sessions
+from gazespan.store.reader import read_header
+
+_CHANGE_TASKS = ("canonical", "partial-report", "multiple-change")
+_LINKED = ("plan.json", "events.jsonl", "gaze.bin")
+_DERIVED = ("trials.csv", "dwell.csv", "report.html")
+
+
+@dataclass(frozen=True)
+class Run:
+    output: str
+    seconds: float
+    cpu_seconds: float
+    megabytes: float  # the peak of all its processes together
+
+    def __str__(self) -> str:
+        scored, reused = re.search(r"scored: ([\d,]+); reused: ([\d,]+)", self.output).groups()
+        return (
+            f"{self.seconds:.0f} s ({self.cpu_seconds:.0f} s of CPU), {self.megabytes:.0f} MB; "
+            f"{scored} fits fresh, {reused} reused"
+        )
+
+
+def gazespan(*arguments: object) -> Run:
+    start, peak, cpu = time.perf_counter(), 0, {}
+    with tempfile.TemporaryFile("w+") as log:
+        command = [sys.executable, "-m", "gazespan", *map(str, arguments)]
+        parent = psutil.Popen(command, stdout=log, stderr=log)
+        while parent.poll() is None:
+            with contextlib.suppress(psutil.Error):
+                family = [parent, *parent.children(recursive=True)]
+                peak = max(peak, sum(process.memory_info().rss for process in family))
+                cpu |= {process.pid: sum(process.cpu_times()[:2]) for process in family}
+            time.sleep(0.1)
+        log.seek(0)
+        output = log.read()
+    if parent.returncode:
+        raise subprocess.SubprocessError(output)
+    return Run(output, time.perf_counter() - start, sum(cpu.values()), peak / 1e6)
+
+
+def independent_interactions(out: Path) -> dict[str, tuple[float, int, int]]:
+    """F and its degrees of freedom, from single responses and sums of squares."""
+    strategy = pd.read_csv(out / "participants.csv", index_col="participant")["strategy"]
+    trials = pd.read_csv(out / "trials.csv").query("included and status == 'completed'")
+    by = ["participant", "item_type"]
+    shown = trials.query("phase == 'recognition'")
+    olds = shown.assign(old=shown["response"] == "old").groupby(by)["old"]
+    z = ((olds.sum() + 0.5) / (olds.size() + 1)).map(stats.norm.ppf).unstack()
+    sorted_ = trials.query("phase == 'categorization'")
+    by_d = (sorted_["response"] == "A") == (sorted_["f_d"] == 0)
+    followed = sorted_.assign(by_d=by_d).groupby(by)["by_d"].mean().unstack()
+    found = {}
+    for test, score in (
+        ("Recognition", z["one_new_p"] - z["new_d"]),
+        ("Categorization", followed["high_match"] - followed["conflict"]),
+    ):
+        score = score[score.groupby(strategy).transform("size") >= 3]
+        means = score.groupby(strategy).transform("mean")
+        n_groups = strategy[score.index].nunique()
+        df = n_groups - 1, len(score) - n_groups
+        between, within = ((means - score.mean()) ** 2).sum(), ((score - means) ** 2).sum()
+        found[test] = (between / df[0]) / (within / df[1]), *df
+    return found
+
+
+def key_interactions(data: Path) -> Iterator[Result]:
+    n = len(find_sessions(data))
+    run = gazespan("study", data)
+    yield Result(f"Study of {n} piloted children", str(run))
+    for test, (f, df1, df2) in independent_interactions(data / "study").items():
+        p, reported = re.search(rf"{test} interaction.*: (p .*) \((F.*);", run.output).groups()
+        expected = f"F({df1}, {df2}) = {f:.2f}"
+        met = reported == expected and bool(stats.f.sf(f, df1, df2) < 0.05)
+        what = f"{test} interaction, {n} piloted children"
+        yield Result(
+            what, f"{reported}, {p}", f"sums of squares: {expected}", "equal; p < .05", met
+        )
+
+
+def clone(template: Path, data: Path, number: int, with_fits: bool) -> None:
+    """The same trials as another person's, with the large files hard-linked."""
+    header = json.loads((template / "session.json").read_bytes())
+    header |= {"participant": f"P{number:04}", "seed": number}
+    folder = data / header["participant"] / header["task"] / "visit-1"
+    (folder / "derived").mkdir(parents=True)
+    (folder / "session.json").write_text(json.dumps(header))
+    for name in (*_LINKED, *(f"derived/{name}" for name in _DERIVED if with_fits)):
+        os.link(template / name, folder / name)
+    if with_fits:
+        (result,) = json.loads((template / "derived/scores.json").read_bytes())["results"]
+        result["participant"] = header["participant"]
+        inputs = scoring._inputs(folder, read_header(folder), ScoringOptions(), None)
+        files = ((folder / "derived" / name).read_bytes() for name in _DERIVED)
+        text = scoring.to_json([result], stamp=scoring._stamp(inputs, result, files))
+        (folder / "derived/scores.json").write_bytes(text.encode())
+
+
+def study_of(n_sessions: int, templates: Path, with_fits: bool) -> Run:
+    """Every person does all four tasks, at their full length."""
+    tasks = [sorted(templates.glob(f"*/*/{task}/visit-1")) for task in (*_CHANGE_TASKS, "trains")]
+    turns = itertools.cycle(map(itertools.cycle, tasks))
+    with tempfile.TemporaryDirectory(dir=templates.parent) as name:
+        for number in range(n_sessions):
+            clone(next(next(turns)), Path(name), number // len(tasks), with_fits)
+        return gazespan("study", name)
+
+
+def growth(templates: Path, few: int, many: int) -> Iterator[Result]:
+    runs = {}
+    for n, with_fits in ((few, True), (many, True), (few, False)):
+        runs[n, with_fits] = run = study_of(n, templates, with_fits)
+        what = f"Study of {n:,} sessions of the four tasks"
+        yield Result(what, str(run), "", "under 1 GB", run.megabytes < 1000)
+    ratio = runs[many, True].cpu_seconds / runs[few, True].cpu_seconds
+    what = f"CPU time for {many // few} times the sessions, fits reused"
+    yield Result(what, f"{ratio:.1f} times", "", "linear, within 20%", ratio < 1.2 * many / few)
+
+
+def measure(quick: bool) -> Iterator[Result]:
+    children, few, many = (24, 8, 80) if quick else (110, 220, 2200)
+    with tempfile.TemporaryDirectory() as name:
+        templates = Path(name) / "templates"
+        trains, change = templates / "trains", templates / "change"
+        gazespan("pilot", "trains", "--participants", children, "--seed", 1, "--out", trains)
+        yield from key_interactions(trains)
+        gazespan("pilot", *_CHANGE_TASKS, "--participants", 2, "--seed", 1, "--out", change)
+        yield from growth(templates, few, many)
+
+
+if __name__ == "__main__":
+    show(measure(quick="--quick" in sys.argv))

@@ -1,0 +1,113 @@
+"""Each statistic against the paper, or a calculation written here from sums of squares."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from gazespan.study import statistics
+
+rng = np.random.default_rng(5)
+SIZES = {"a": 9, "b": 5, "c": 14, "d": 7}
+PAIRED = {
+    name: rng.normal([0.3 * i, 0], 1 + i / 3, (n, 2)) + rng.normal(size=(n, 1))
+    for i, (name, n) in enumerate(SIZES.items())
+}
+SINGLE = {name: rows[:, 0] for name, rows in PAIRED.items()}
+
+
+def squares(values):
+    return float(np.sum(np.square(values)))
+
+
+def test_the_mixed_anova_equals_its_sums_of_squares():
+    everyone = np.vstack(list(PAIRED.values()))
+    n, grand, levels = len(everyone), everyone.mean(), everyone.mean(axis=0)
+    group = sum(rows.size * (rows.mean() - grand) ** 2 for rows in PAIRED.values())
+    people = 2 * squares(everyone.mean(axis=1) - grand) - group
+    level = n * squares(levels - grand)
+    interaction = sum(
+        len(rows) * squares(rows.mean(axis=0) - rows.mean() - levels + grand)
+        for rows in PAIRED.values()
+    )
+    error = squares(everyone - grand) - group - people - level - interaction
+
+    found = statistics.mixed_anova(PAIRED)
+    of_differences = statistics.one_way_anova({g: rows @ [1, -1] for g, rows in PAIRED.items()})
+    for test, effect, df, residual in (
+        (found.between, group, 3, people),
+        (found.within, level, 1, error),
+        (found.interaction, interaction, 3, error),
+        (of_differences, interaction, 3, error),
+    ):
+        f = (effect / df) / (residual / (n - 4))
+        assert (test.f, test.df1, test.df2) == pytest.approx((f, df, n - 4))
+        assert test.p == pytest.approx(stats.f.sf(f, df, n - 4))
+        assert test.partial_eta2 == pytest.approx(effect / (effect + residual))
+
+
+def test_the_papers_table_3_follows_from_its_appendix_a():
+    # For each group: n, the mean of d' for D minus d' for P, and the paired t.
+    published = {
+        "SS": (43, 4.00 - 0.95, 14.49),
+        "SD": (30, 3.85 - 1.20, 9.88),
+        "DS": (20, 2.69 - 2.33, 1.94),
+        "DD": (17, 1.94 - 1.71, 1.20),
+    }
+    groups = {
+        name: mean + stats.zscore(np.arange(n), ddof=1) * mean * n**0.5 / t
+        for name, (n, mean, t) in published.items()
+    }
+    pairs = statistics.welch_pairs(groups)
+    assert [test.t for test in pairs.values()] == pytest.approx(
+        [1.18, 9.61, 9.92, 7.03, 7.34, 0.49], abs=0.03
+    )
+    assert pairs["SS", "SD"].p == pytest.approx(0.81, abs=0.01)
+    assert statistics.one_way_anova(groups).f == pytest.approx(35.71, abs=0.2)
+
+
+def test_t_tests_are_sidak_corrected_for_their_family():
+    for (one, other), test in statistics.welch_pairs(SINGLE).items():
+        expected = stats.ttest_ind(SINGLE[one], SINGLE[other], equal_var=False)
+        assert (test.t, test.df) == pytest.approx((expected.statistic, expected.df))
+        assert (test.low, test.high) == pytest.approx(tuple(expected.confidence_interval()))
+        assert test.p == pytest.approx(1 - (1 - expected.pvalue) ** 6)
+    paired = statistics.paired_tests({name: rows @ [1, -1] for name, rows in PAIRED.items()})
+    for name, test in paired.items():
+        assert test.p == pytest.approx(1 - (1 - stats.ttest_rel(*PAIRED[name].T).pvalue) ** 4)
+
+
+def test_welchs_anova_equals_its_formula():
+    n = np.array(list(SIZES.values()))
+    weights = n / [values.var(ddof=1) for values in SINGLE.values()]
+    means = np.array([values.mean() for values in SINGLE.values()])
+    spread = np.sum((1 - weights / weights.sum()) ** 2 / (n - 1)) / 15
+    f = weights @ (means - np.average(means, weights=weights)) ** 2 / 3 / (1 + 4 * spread)
+    test = statistics.one_way_anova(SINGLE, welch=True)
+    assert (test.f, test.df2) == pytest.approx((f, 1 / (3 * spread)))
+
+
+def test_the_intraclass_correlation_is_of_absolute_agreement():
+    scores = PAIRED["c"]
+    n, grand = len(scores), scores.mean()
+    people = 2 * squares(scores.mean(axis=1) - grand)
+    visits = n * squares(scores.mean(axis=0) - grand)
+    error = (squares(scores - grand) - people - visits) / (n - 1)
+    expected = (people / (n - 1) - error) / (people / (n - 1) + error + 2 * (visits - error) / n)
+    assert statistics.intraclass(*scores.T).r == pytest.approx(expected)
+
+
+def test_small_or_constant_groups_get_no_test():
+    assert statistics.mixed_anova({"a": PAIRED["a"], "b": PAIRED["b"][:2]}) is None
+    assert statistics.mixed_anova(PAIRED | {"b": PAIRED["b"][:2]}).interaction.df1 == 2
+    constant = {"a": np.array([0.3, 0.1 + 0.2, 0.3]), "b": np.ones(4)}
+    assert statistics.one_way_anova(constant) is None
+    assert statistics.welch_pairs(constant) == {("a", "b"): None}
+    assert statistics.correlation(*PAIRED["a"][:4].T) is None
+
+
+@pytest.mark.parametrize(
+    ("p", "text"),
+    [(0.0009, "p < .001"), (0.04999, "p = .0499"), (0.3, "p = .300"), (1, "p > .999")],
+)
+def test_rounding_never_carries_p_across_a_threshold(p, text):
+    assert statistics.p_text(p) == text

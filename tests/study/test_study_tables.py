@@ -1,0 +1,196 @@
+"""`gazespan study` on tables: the real data sets, and participants drawn from the models."""
+
+import html
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+
+from benchmarks.gcm_children import as_table, child
+from benchmarks.study import independent_interactions
+from gazespan.paradigms.trains.measures import DWELL_COLUMNS
+from tests.support import command
+
+REAL = {
+    "rouder2008_single_probe.csv": ("partial-report", "partial", "sub", "N", "ischange", "resp"),
+    "rhodes_whole_display.txt": (
+        "canonical",
+        "equal",
+        "ppt",
+        "SetSize",
+        "testChange",
+        "respChange",
+    ),
+}
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def study(capsys, folder, table, task="canonical", *more):
+    table.to_csv(folder / "data.csv", index=False)
+    done = command(capsys, "study", folder / "data.csv", "--task", task, "--out", "out", *more)
+    assert done.code == 0, done.err
+    done.page = html.unescape((folder / "out/report.html").read_text(encoding="utf-8"))
+    done.people = pd.read_csv(folder / "out/participants.csv")
+    return done
+
+
+def trials(name, k, sizes=(1, 2, 4, 6, 8), per_cell=40, **labels):
+    """Pashler's observer, with each cell's expected count. Neighbouring trials are alike."""
+    rows = [
+        (name, size, change, int(trial // 2 < round(per_cell / 2 * (0.2 + 0.8 * seen))))
+        for size in sizes
+        for change in (0, 1)
+        for seen in [change * min(k / size, 1)]
+        for trial in range(per_cell)
+    ]
+    columns = ["participant", "set_size", "n_changes", "response"]
+    return pd.DataFrame(rows, columns=columns).assign(**labels)
+
+
+@pytest.mark.parametrize("name", REAL)
+def test_real_data_give_the_independent_fits(name, reference_data, tmp_path, capsys):
+    task, model, *names = REAL[name]
+    roles = zip(("participant", "set_size", "n_changes", "response"), names, strict=True)
+    source = reference_data / "change_detection"
+    done = command(
+        capsys, "study", source / name, "--task", task, *(f"--column={r}={n}" for r, n in roles)
+    )
+    (out,) = tmp_path.iterdir()
+    people = pd.read_csv(out / "participants.csv", index_col="participant")
+    expected = pd.read_csv(source / "expected_fits.csv", index_col="participant")
+    expected = expected[(expected["file"] == name) & (expected["model"] == model)]
+    assert sorted(people.index) == sorted(expected.index)
+    assert (people["nll"] - expected["nll"]).max() < 0.001
+    assert people["k"].mean() == pytest.approx(expected["k"].mean(), abs=0.02)
+    determined = expected["k"][people["k_status"] == "estimate"]
+    assert f"Mean K: {task}: {determined.mean():.2f}" in done.out
+    assert len(pd.read_csv(out / "trials.csv")) == people["n_trials"].sum()
+    assert "your own" not in (out / "dictionary.csv").read_text(encoding="utf-8")
+
+
+def test_a_bound_and_chance_stay_out_of_the_mean(tmp_path, capsys):
+    table = pd.concat([trials("a", 3), trials("b", 3), trials("c", 8), trials("d", 0)])
+    done = study(capsys, tmp_path, table)
+    assert list(done.people["k_status"]) == ["estimate", "estimate", "lower bound", "chance"]
+    assert list(done.people["included"]) == [True, True, True, False]
+    assert done.people["k_determined"].mean() == pytest.approx(3, abs=0.1)
+    assert f"canonical: {done.people['k'][:2].mean():.2f}" in done.out
+    assert "only a lower bound for 1 of 3" in done.out
+
+
+def test_a_design_on_the_ridge_has_no_mean_k(tmp_path, capsys):
+    table = pd.concat([trials(name, 2, sizes=(4, 6, 8)) for name in "abc"])
+    assert "Mean K: canonical: not determined" in study(capsys, tmp_path, table).out
+
+
+def test_groups_visits_and_reliability(tmp_path, capsys):
+    ks = [2.2, 2.6, 3.0, 3.4, 3.8, 4.4, 5.0, 3.2]
+    table = pd.concat(
+        trials(f"p{n}", k + (visit - 1) * (n % 3) / 3, visit=visit)
+        for n, k in enumerate(ks)
+        for visit in (2, 1)
+    )
+    groups = ["young"] * 3 + ["=<i>old"] * 4 + ["lone"]
+    roster = {"participant": [f"P{n}" for n in range(9)], "group": [*groups, "young"]}
+    pd.DataFrame(roster).to_csv("roster.csv", index=False)
+    done = study(capsys, tmp_path, table, "canonical", "--roster", "roster.csv")
+
+    k = done.people.pivot(index="participant", columns="visit", values="k")
+    assert list(k[1]) == pytest.approx(ks, abs=0.25)
+    test = stats.ttest_ind(k[1][3:7], k[1][:3], equal_var=False)
+    assert f"= {test.statistic:.2f}, p = {f'{test.pvalue:.3f}'[1:]}" in done.out
+    assert "Too small for a test, which takes 3 in a group: lone (n = 1)" in done.page
+    assert f"<td>{np.corrcoef(k[1], k[2])[0, 1]:.2f} [" in done.page
+    assert "Split-half reliability is 1.00" in done.out
+    assert "with no data: P8" in done.page
+    assert "<i>" not in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    assert "'=<i>old" in set(pd.read_csv("out/trials.csv")["group"])
+
+
+def test_split_half_is_stepped_up_from_alternate_trials(tmp_path, capsys):
+    table = pd.concat(trials(f"p{n}", 2.4 + n / 4, per_cell=120) for n in range(10))
+    shuffled = table.sample(frac=1, random_state=1).reset_index(drop=True)
+    whole = study(capsys, tmp_path, shuffled).out
+    half = shuffled.groupby(["participant", "set_size", "n_changes"]).cumcount() % 2
+    apart = study(capsys, tmp_path, shuffled.assign(visit=half)).people
+    r = apart.pivot(index="participant", columns="visit", values="k").corr().iloc[0, 1]
+    assert f"Split-half reliability is {2 * r / (1 + r):.2f}" in whole
+
+
+def test_a_table_is_split_by_simulation_and_protocol(tmp_path, capsys):
+    table = pd.concat(
+        [
+            trials("a", 3, simulated=False, protocol="x"),
+            trials("b", 4, simulated=False, protocol="y"),
+            trials("c", 5, simulated=True, protocol="x"),
+        ]
+    )
+    done = study(capsys, tmp_path, table)
+    assert done.people["sample"].nunique() == 3
+    assert "Participants: 2 (" in done.out and done.out.count("(n = 1)") == 2
+    assert "<b>SIMULATED</b>" in done.page
+
+
+def test_nothing_of_the_users_is_overwritten(tmp_path, capsys):
+    study(capsys, tmp_path, trials("a", 3))
+    arguments = ("study", "data.csv", "--task", "canonical")
+    (tmp_path / "out/participants.csv").write_text("my notes")
+    for refused, cause in (
+        ((*arguments, "--out", "out"), "has been edited"),
+        ((*arguments, "--out", "."), "holds the source"),
+        ((*arguments, "--exclude", "nobody"), "not in this study"),
+        (("study", "out/trials.csv", "--task", "canonical"), "must not be pooled"),
+        (("study", "data.csv"), "needs --task"),
+        (("study", "out"), "holds no sessions"),
+    ):
+        done = command(capsys, *refused)
+        assert done.code == 2 and cause in done.err
+    assert (tmp_path / "out/participants.csv").read_text() == "my notes"
+    assert command(capsys, *arguments).code == command(capsys, *arguments).code == 0
+    assert (tmp_path / "data-study-2/report.html").exists()
+
+
+def children(seeds):
+    return pd.concat(as_table(child(seed)).assign(participant=f"c{seed}") for seed in seeds)
+
+
+@pytest.fixture
+def one_core(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+
+
+def test_children_like_the_papers_give_both_interactions(tmp_path, capsys, one_core):
+    table = children(range(0, 96, 2)).drop(columns=DWELL_COLUMNS)
+    done = study(capsys, tmp_path, table, "trains")
+    written = pd.read_csv("out/trials.csv")
+    written.assign(status="completed").to_csv("out/trials.csv")
+    for test, (f, df1, df2) in independent_interactions(tmp_path / "out").items():
+        (line,) = (line for line in done.out.splitlines() if f"{test} interaction" in line)
+        assert f"F({df1}, {df2}) = {f:.2f};" in line and stats.f.sf(f, df1, df2) < 0.05
+
+    old = table.query("item_type == 'high_match' and phase != 'training'")
+    right = (old["response"] == "old") | (old["response"] == old["category"])
+    worst = right.groupby([old["participant"], old["phase"]]).mean().unstack().min(axis=1)
+    excluded = set(done.people.query("not included")["participant"])
+    assert excluded == set(worst.index[worst <= 0.6]) != set()
+
+
+def test_gaze_shares_and_summed_aic(tmp_path, capsys, one_core):
+    table = children((0, 8, 16, 4, 12, 20, 28))
+    done = study(capsys, tmp_path, table, "trains")
+    kept = done.people.query("included").set_index("participant")
+    shown = table.query("phase == 'recognition' and item_type != 'all_new_p'")
+    share = (shown["dwell_d"] / shown[DWELL_COLUMNS].sum(axis=1)).groupby(shown["participant"])
+    shares = share.mean()[kept.index[kept["strategy"] == "SelR-SelC"]]
+    assert f"<td>{shares.mean():.2f} ({shares.std():.2f})</td>" in done.page
+    assert f"<td>{kept['aic.C-B'].sum():.0f}</td>" in done.page
+    for words in ("step link", "Table 3", "Table 4", "Table 6", "Figure 5:", "D1:", "D2:"):
+        assert words in done.page
+    assert "Too small for a test" in done.page
+    dwell = pd.read_csv("out/dwell.csv")
+    assert dwell["dwell_ms"].sum() == pytest.approx(1000 * table[DWELL_COLUMNS].to_numpy().sum())
