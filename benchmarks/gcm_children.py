@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from gazespan.gcm import Phase, Trials, simulate
+from gazespan.gcm import MODELS, Phase, Trials, simulate
 
 # Table 7 of Weichart et al.: D's share of gaze in training, recognition and categorization.
-GAZE_TO_D = {
+_GAZE_TO_D = {
     "SelR-SelC": (0.36, 0.26, 0.43),
     "SelR-DistC": (0.28, 0.25, 0.30),
     "DistR-SelC": (0.28, 0.18, 0.35),
@@ -34,6 +34,10 @@ _ITEMS = np.array(
 
 
 def child(seed: int) -> Trials:
+    return child_with_truth(seed)[0]
+
+
+def child_with_truth(seed: int) -> tuple[Trials, str, dict[str, float]]:
     """Even seeds answer by their group's strategy model; odd seeds by their gaze, through C-B."""
     rng = np.random.default_rng(seed)
     group = list(_GROUPS)[seed // 2 % 4]
@@ -41,7 +45,7 @@ def child(seed: int) -> Trials:
     phases = []
     for items, share in zip(
         (np.repeat(_ITEMS[:1], 30, 0), np.repeat(_ITEMS, 8, 0), np.repeat(_ITEMS, 8, 0)),
-        np.clip(np.array(GAZE_TO_D[group]) * rng.lognormal(0, 0.35), 0.05, 0.85),
+        np.clip(np.array(_GAZE_TO_D[group]) * rng.lognormal(0, 0.35), 0.05, 0.85),
         strict=True,
     ):
         features = np.column_stack([items[:, 0], rng.permuted(items[:, 1:], axis=1)])
@@ -50,11 +54,11 @@ def child(seed: int) -> Trials:
         dwell = _dwell(rng, np.append(share, (1 - share) * liking), len(items))
         phases.append(Phase(features, None if phases else np.where(is_b, "B", "A"), dwell))
     if seed % 2:
-        params = {name: value * rng.lognormal(0, 0.6) for name, value in _C_B.items()}
-        return simulate(Trials(*phases), "C-B", params, rng)
-    return simulate(
-        Trials(*phases), "SelR-SelC", dict(zip(_NAMES, _GROUPS[group], strict=True)), rng
-    )
+        model, params = "C-B", {name: value * rng.lognormal(0, 0.6) for name, value in _C_B.items()}
+    else:
+        values = dict(zip(_NAMES, _GROUPS[group], strict=True))
+        model, params = group, {name: values[name] for name in MODELS[group].bounds}
+    return simulate(Trials(*phases), model, params, rng), model, params
 
 
 def as_table(trials: Trials) -> pd.DataFrame:

@@ -58,7 +58,7 @@ def test_rates_and_d_prime_are_those_of_the_answers(watched):
 def test_a_child_who_follows_only_d_is_called_selective(watched):
     assert (watched.values["strategy"], watched.values["included"]) == ("SelR-SelC", True)
     assert watched.headline[0].value == "SelR-SelC"
-    assert "selectively to the cab (D)" in watched.summary[0]
+    assert "both tests, the responses point to selective attention to the cab" in watched.summary[0]
     assert not watched.concerns
 
 

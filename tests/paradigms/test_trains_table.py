@@ -83,11 +83,20 @@ def test_an_unanswered_test_trial_goes_but_an_unanswered_exemplar_stays(trials, 
     )
 
 
-def test_empty_dwell_is_no_gaze_and_is_noted(trials, save):
-    path = save(trials.assign(dwell_p2=trials.dwell_p2.mask(trials.index < 3)))
-    trials.loc[:2, "dwell_p2"] = 0
-    assert_reads_as(trials, path)
-    assert read_trials(path, ScoringOptions()).attrs["notes"][0].endswith("no gaze: 3.")
+def test_an_interrupted_attempt_is_not_a_second_exemplar(trials, save):
+    attempts = pd.concat(
+        [trials[:1].assign(status="interrupted"), trials.assign(status="completed")]
+    )
+    assert_reads_as(trials, save(attempts))
+
+
+def test_empty_dwell_is_no_gaze_where_it_can_mean_nothing_else(trials, save):
+    dwell = trials.filter(like="dwell")
+    assert_reads_as(trials, save(trials.assign(**dwell.mask(dwell == 0)), na_rep="."))
+    trials.loc[2, dwell.columns] = None
+    path = save(trials)
+    assert_reads_as(trials.fillna(0), path)
+    assert read_trials(path, ScoringOptions()).attrs["notes"][0].endswith("no gaze: 7.")
 
 
 @pytest.mark.parametrize(
@@ -99,6 +108,7 @@ def test_empty_dwell_is_no_gaze_and_is_noted(trials, save):
         (80, "response", "old", "row 82: 'old'.*should be A or B"),
         (9, "f_p3", 3, "row 11: '3' in column 'f_p3'.*2 for the novel"),
         (9, "dwell_d", -1, "row 11.*negative"),
+        (9, "dwell_d", None, "row 11: a dwell cell is empty"),
         (0, "category", "B", "row 2: f_d does not give"),
         (0, "category", "", "row 2: a training item has no category"),
         (30, "item_type", "conflict", "row 32: the features are not those of a conflict"),

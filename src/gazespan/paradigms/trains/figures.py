@@ -80,7 +80,9 @@ def _draw_rates(
     for index, (name, rates) in enumerate(predicted.items()):
         marker, colour = _MARKERS[index]
         shift = 0.2 * (index - (len(predicted) - 1) / 2)
-        axes.plot(places + shift, heights(rates), marker, color=colour, markersize=5, label=name)
+        axes.plot(
+            places + shift, heights(rates), marker, color=colour, ms=5, label=name, clip_on=False
+        )
     axes.set_xticks(places, list(labels.values()))
     axes.set_xlim(-0.6, len(labels) - 0.4)
 
@@ -94,7 +96,7 @@ def dwell_chart(dwell_s: Mapping[str, Sequence[float] | None], labels: Sequence[
                 axes.bar(
                     places + 0.27 * (index - 1), means, 0.27, color=colours[index], label=phase
                 )
-        axes.set_xticks(places, [label.replace(" ", "\n", 1) for label in labels])
+        axes.set_xticks(places, [label.replace(" ", "\n", 1) for label in labels], fontsize=9)
         axes.set_title("Mean dwell a trial (s)")
         axes.margins(y=0.2)
         axes.legend(loc="upper right", ncols=3, columnspacing=1, handlelength=1, borderpad=0)

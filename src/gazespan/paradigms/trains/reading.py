@@ -33,6 +33,14 @@ def read_trials(path: Path, options: ScoringOptions) -> pd.DataFrame:
     columns = _find_columns(table, options.columns)
     notes = [f"Skipped {name}, which holds no trials." for name in table.attrs["skipped"]]
 
+    if status := find_column(table, "status"):  # as in a session's own trials.csv
+        unfinished = table[status].str.lower().isin(("aborted", "interrupted"))
+        if unfinished.all():
+            raise InputError(f"{path} has no completed trial. Check its '{status}' column.")
+        if unfinished.any():
+            notes.append(f"Aborted or interrupted trials were left out: {unfinished.sum():,}.")
+            table = table[~unfinished]
+
     trials = pd.DataFrame(index=table.index)
     trials["participant"] = _participants(table, columns.get("participant"))
     trials["phase"] = _labels(table, columns["phase"], PHASES)
@@ -48,8 +56,15 @@ def read_trials(path: Path, options: ScoringOptions) -> pd.DataFrame:
 
     if DWELL_COLUMNS[0] in columns:
         dwell = np.column_stack([_dwell(table, columns[role]) for role in DWELL_COLUMNS])
-        if blanks := int(np.isnan(dwell).sum()):
-            notes.append(f"Empty dwell cells were read as no gaze: {blanks:,}.")
+        blank = np.isnan(dwell)
+        _refuse(
+            table,
+            blank.any(axis=1) & ~blank.all(axis=1) & (dwell == 0).any(),
+            "a dwell cell is empty, though the table writes 0 for no gaze elsewhere. Fill it in, "
+            "or empty all seven if the trial's gaze was lost.",
+        )
+        if blank.any():
+            notes.append(f"Empty dwell cells were read as no gaze: {blank.sum():,}.")
         trials[DWELL_COLUMNS] = np.nan_to_num(dwell)
         _check_seconds(trials)
     else:

@@ -82,18 +82,17 @@ def _strategy_sentence(values: Values, d_name: str) -> str:
     lowest = models[values["strategy"]]["aic"]
     contenders = [name for name, fit in models.items() if fit["aic"] - lowest < DECISIVE_MARGIN]
     feature = "D" if d_name == "D" else f"the {d_name} (D)"
-    findings = []
-    for test, selective in zip(TESTS, ("SelR", "SelC"), strict=True):
-        votes = {selective in name for name in contenders}
-        if len(votes) > 1:
-            findings.append(
-                f"In {test}, selective and distributed attention fit about equally well."
-            )
-        elif votes.pop():
-            findings.append(f"In {test}, the child attended selectively to {feature}.")
-        else:
-            findings.append(f"In {test}, there is no evidence of selective attention to {feature}.")
-    return " ".join(findings)
+    findings = {
+        frozenset({True}): f"the responses point to selective attention to {feature}",
+        frozenset({False}): f"there is no evidence of selective attention to {feature}",
+        frozenset({True, False}): "selective and distributed attention fit about equally well",
+    }
+    recognition, categorization = (
+        findings[frozenset(code in name for name in contenders)] for code in ("SelR", "SelC")
+    )
+    if recognition == categorization:
+        return f"In both tests, {recognition}."
+    return f"In recognition, {recognition}. In categorization, {categorization}."
 
 
 def gaze_concerns(values: Values) -> list[str]:
