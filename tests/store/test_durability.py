@@ -1,5 +1,6 @@
 import errno
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -102,6 +103,14 @@ def test_a_disk_that_fills_mid_write_loses_no_stored_trial(tiny, monkeypatch, ro
     assert len(read_session(tiny.folder).scored) >= 2
     run_virtually(tiny.folder, tiny.task)
     assert faults(tiny.folder) == []
+
+
+def test_gaze_reaches_the_disk_before_the_line_that_points_at_it(tiny, monkeypatch):
+    names = {path.stat().st_ino: path.name for path in tiny.folder.iterdir()}
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda handle: synced.append(names[os.fstat(handle).st_ino]))
+    run_virtually(tiny.folder, tiny.task, lambda progress: synced.append("trial over"))
+    assert " ".join(synced).count("gaze.bin events.jsonl trial over") == 2
 
 
 def test_a_nearly_full_disk_stops_the_session_between_trials(tiny, monkeypatch):

@@ -46,4 +46,4 @@ def resume(
             )
         terminal.out.print(f"Resuming after {len(stored.scored)} of {stored.plan.n_trials} trials.")
         return sit(task, header, session, choice, allow_no_vsync)
-    terminal.summary(report_session(session, task=str(task.source)))
+    terminal.summary(report_session(session, task=str(task.script)))

@@ -37,7 +37,7 @@ def sit(
         finally:
             terminal.out.print(f"The data are in {folder}")
         # The farewell stays on the screen meanwhile.
-        reported = report_session(folder, task=str(task.source))
+        reported = report_session(folder, task=str(task.script))
     terminal.summary(reported)
     if not reported.result["finished"]:
         terminal.out.print(f'To go on: gazespan resume "{folder}"')

@@ -90,9 +90,13 @@ def find_task(name: str) -> Task:
 
 
 def paradigm_of(header: Header, task: str | None = None) -> Paradigm[Any]:
-    """For scoring a stored session, by its own protocol. No code that it names is run."""
+    """For scoring a stored session, by its own protocol. No code that it names is run.
+
+    For a task that is not built in, `task` is the path of its protocol or script.
+    """
+    script = Path(task) if task and task.endswith(".py") else None
     try:
-        kind = BUILT_IN.get(header.task) or find_task(task or header.task).paradigm
+        kind = _paradigm(script, header.task) or find_task(task or header.task).paradigm
     except InputError as error:
         raise InputError(
             f"'{header.task}' is not a built-in task. Give its protocol with --task. ({error})"
