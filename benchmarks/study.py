@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import psutil
 from scipy import stats
@@ -20,6 +21,9 @@ from scipy import stats
 from benchmarks.result import Result, show
 from gazespan.core.scoring import ScoringOptions
 from gazespan.lab import scoring
+from gazespan.models.capacity.design import Design
+from gazespan.models.capacity.equations import predict
+from gazespan.models.capacity.fitting import fit_batch
 from gazespan.store.layout import find_sessions
 from gazespan.store.reader import read_header
 
@@ -139,7 +143,25 @@ def growth(templates: Path, few: int, many: int) -> Iterator[Result]:
     yield Result(what, f"{ratio:.1f} times", "", "linear, within 20%", ratio < 1.2 * many / few)
 
 
+def bias_of_the_mean() -> Iterator[Result]:
+    """Why the headline counts those whose K is undetermined."""
+    rng, n = np.random.default_rng(0), 1000
+    for sizes, per_cell, mean in ((range(1, 8), 30, 2), ((2, 5, 8), 90, 3)):
+        cells = np.array(list(itertools.product(sizes, (0, 1)))).T
+        design = Design("canonical", *cells, np.full(cells.shape[1], per_cell))
+        k = np.clip(rng.normal(mean, 0.8, n), 1, 6)
+        rates = predict(design, k, rng.beta(18, 2, n), rng.beta(6, 14, n))
+        fits = fit_batch(design, rng.binomial(per_cell, rates))
+        determined = fits.separable & ~fits.lower_bound
+        yield Result(
+            f"Bias of mean K: set sizes {list(sizes)}, true mean {mean}",
+            f"{fits.k[~fits.at_chance].mean() - k.mean():+.2f} counting everyone",
+            f"{fits.k[determined].mean() - k.mean():+.2f} for determined K only",
+        )
+
+
 def measure(quick: bool) -> Iterator[Result]:
+    yield from bias_of_the_mean()
     children, few, many = (24, 8, 80) if quick else (110, 220, 2200)
     with tempfile.TemporaryDirectory() as name:
         templates = Path(name) / "templates"

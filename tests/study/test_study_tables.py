@@ -68,18 +68,21 @@ def test_real_data_give_the_independent_fits(name, reference_data, tmp_path, cap
     assert (people["nll"] - expected["nll"]).max() < 0.001
     assert people["k"].mean() == pytest.approx(expected["k"].mean(), abs=0.02)
     determined = expected["k"][people["k_status"] == "estimate"]
-    assert f"Mean K: {task}: {determined.mean():.2f}" in done.out
+    assert f"Mean K: {task}: {people['k'].mean():.2f}" in done.out
+    assert f"without them it is {determined.mean():.2f}" in done.out
     assert len(pd.read_csv(out / "trials.csv")) == people["n_trials"].sum()
     assert "your own" not in (out / "dictionary.csv").read_text(encoding="utf-8")
 
 
-def test_a_bound_and_chance_stay_out_of_the_mean(tmp_path, capsys):
+def test_a_bound_is_declared_and_chance_is_excluded(tmp_path, capsys):
     table = pd.concat([trials("a", 3), trials("b", 3), trials("c", 8), trials("d", 0)])
     done = study(capsys, tmp_path, table)
     assert list(done.people["k_status"]) == ["estimate", "estimate", "lower bound", "chance"]
     assert list(done.people["included"]) == [True, True, True, False]
     assert done.people["k_determined"].mean() == pytest.approx(3, abs=0.1)
-    assert f"canonical: {done.people['k'][:2].mean():.2f}" in done.out
+    assert f"canonical: {done.people['k'][:3].mean():.2f}" in done.out
+    assert "n = 3, counting 1 whose K is undetermined" in done.out
+    assert f"without them it is {done.people['k'][:2].mean():.2f}" in done.out
     assert "only a lower bound for 1 of 3" in done.out
 
 
@@ -106,7 +109,7 @@ def test_groups_visits_and_reliability(tmp_path, capsys):
     assert f"= {test.statistic:.2f}, p = {f'{test.pvalue:.3f}'[1:]}" in done.out
     assert "Too small for a test, which takes 3 in a group: lone (n = 1)" in done.page
     assert f"<td>{np.corrcoef(k[1], k[2])[0, 1]:.2f} [" in done.page
-    assert "Split-half reliability is 1.00" in done.out
+    assert "Split-half reliability of K is 1.00" in done.out
     assert "with no data: P8" in done.page
     assert "<i>" not in (tmp_path / "out/report.html").read_text(encoding="utf-8")
     assert "'=<i>old" in set(pd.read_csv("out/trials.csv")["group"])
@@ -119,7 +122,7 @@ def test_split_half_is_stepped_up_from_alternate_trials(tmp_path, capsys):
     half = shuffled.groupby(["participant", "set_size", "n_changes"]).cumcount() % 2
     apart = study(capsys, tmp_path, shuffled.assign(visit=half)).people
     r = apart.pivot(index="participant", columns="visit", values="k").corr().iloc[0, 1]
-    assert f"Split-half reliability is {2 * r / (1 + r):.2f}" in whole
+    assert f"Split-half reliability of K is {2 * r / (1 + r):.2f}" in whole
 
 
 def test_a_table_is_split_by_simulation_and_protocol(tmp_path, capsys):

@@ -14,7 +14,7 @@ from gazespan.report.section import Block, Chart, Section, Stat, Table
 from gazespan.study import reliability, statistics
 from gazespan.study.comparisons import compare_groups, too_small
 from gazespan.study.entries import EVERYONE, NO_GROUP, Entry, Findings, Sample, count, roster_groups
-from gazespan.study.measures import BEST_FIT, DETERMINED, EFFECTIVE, measures_for
+from gazespan.study.measures import BEST_FIT, DETERMINED, EFFECTIVE, has_mean_k, measures_for
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,7 +43,8 @@ def capacity_findings(sample: Sample, options: ScoringOptions) -> Findings:
                 for measure in measures_for(sample.included)
             }
         )
-    sentences = [*_doubts(first), *_group_difference(first), reliable, *_without_review(first)]
+    sentences = [*_doubts(first), *_without_review(first), *_group_difference(first)]
+    sentences += [reliable] * has_mean_k(first)
     summary = " ".join(filter(None, sentences))
     return Findings(
         [_headline(name, first)],
@@ -63,15 +64,13 @@ def _with_everyone(entries: list[Entry]) -> dict[str, list[Entry]]:
 
 
 def _headline(name: str, entries: Sequence[Entry]) -> Stat:
-    k = DETERMINED.of(entries)
-    # The mean of a minority, picked by the size of its K, would not describe the sample.
-    if 2 * len(k) < len(entries):
+    """Everyone counts: who is determined depends on K, so their mean alone is the more biased."""
+    k, sure = BEST_FIT.of(entries), len(DETERMINED.of(entries))
+    if not has_mean_k(entries):
         effective = statistics.mean_interval(EFFECTIVE.of(entries))
-        note = f"K is determined for {len(k)} of {len(entries)}; attention × K is {effective}"
+        note = f"K is determined for {sure} of {len(k)}; attention × K is {effective}"
         return Stat(f"Mean K: {name}", "not determined", note)
-    note = f"n = {len(k)}"
-    if len(k) < len(entries):
-        note = f"the {len(k)} of {len(entries)} whose K is determined"
+    note = f"n = {len(k)}" + f", counting {len(k) - sure} whose K is undetermined" * (sure < len(k))
     if len(k) > 1:
         half = statistics.margin(k)
         note = f"95% interval {k.mean() - half:.2f} to {k.mean() + half:.2f}; {note}"
@@ -81,15 +80,18 @@ def _headline(name: str, entries: Sequence[Entry]) -> Stat:
 def _doubts(entries: Sequence[Entry]) -> Iterator[str]:
     statuses = Counter(entry.values["k_status"] for entry in entries)
     if doubts := [f"{words} for {statuses[s]}" for s, words in _DOUBTS.items() if statuses[s]]:
-        yield (
-            f"K is {' and '.join(doubts)} of {len(entries)}. Counting everyone at their best "
-            f"fit, the mean is {statistics.mean_interval(BEST_FIT.of(entries))}."
-        )
+        yield f"K is {' and '.join(doubts)} of {len(entries)}."
+        if has_mean_k(entries):
+            others = statistics.mean_interval(DETERMINED.of(entries))
+            yield f"The mean counts them at their best fit; without them it is {others}."
+        else:
+            yield "Any mean of K would be biased. `gazespan plan` shows what a design can measure."
 
 
 def _group_difference(entries: Sequence[Entry]) -> Iterator[str]:
     groups = roster_groups(entries)
-    for measure in measures_for(entries)[:-1] if len(groups) > 1 else ():
+    measures = measures_for(entries)[:-1] if has_mean_k(entries) else [EFFECTIVE]
+    for measure in measures if len(groups) > 1 else ():
         scores = {name: measure.of(members) for name, members in groups.items()}
         tested = statistics.large_enough(scores)
         if len(tested) < 2:
@@ -102,9 +104,9 @@ def _group_difference(entries: Sequence[Entry]) -> Iterator[str]:
 
 
 def _without_review(entries: Sequence[Entry]) -> Iterator[str]:
-    every = DETERMINED.of(entries)
-    clean = DETERMINED.of(entry for entry in entries if not entry.review_reasons)
-    if 0 < len(clean) < len(every) and 2 * len(every) >= len(entries):
+    every = BEST_FIT.of(entries)
+    clean = BEST_FIT.of(entry for entry in entries if not entry.review_reasons)
+    if 0 < len(clean) < len(every) and has_mean_k(entries):
         flagged = count(len(every) - len(clean), "session")
         yield f"Without {flagged} marked for review, the headline mean would be {clean.mean():.2f}."
 
@@ -123,9 +125,9 @@ def _table(cells: dict[tuple[str, str], list[Entry]], sample: Sample) -> Table:
             row[3:3] = [str(sum(e.values["k_status"] == s for e in entries)) for s in _DOUBTS]
         caption += (
             " K is determined when its 95% interval is bounded above, and clear of the ridge on "
-            "which K trades against attention. Leaving the others out trims the highest and lowest "
-            "capacities; 'K of everyone' counts them at a best fit that the data barely prefer. "
-            "Trust a finding that holds both ways."
+            "which K trades against attention. 'K of everyone' counts the others at a best fit "
+            "that the data barely prefer. Leaving them out drops the highest and lowest "
+            "capacities, which usually biases a mean more. Trust a finding that holds both ways."
         )
     return Table(header, rows, caption + " Attention × K is the items held on an average trial.")
 
@@ -139,15 +141,15 @@ def _chart(cells: dict[tuple[str, str], list[Entry]], several_visits: bool) -> C
             size, alpha = (5, 0.7) if len(k) < 300 else (2, 0.3)
             axes.plot(k[sure], heights[sure], "o", color=BLUE, ms=size, alpha=alpha, mew=0)
             axes.plot(k[~sure], heights[~sure], "o", color=ORANGE, ms=size, mfc="none")
-            if 2 * sure.sum() >= len(k):
-                half = statistics.margin(k[sure])
-                axes.errorbar(k[sure].mean(), place + 0.28, xerr=half, fmt="D", color=INK, ms=5)
+            if has_mean_k(entries):
+                half = statistics.margin(k)
+                axes.errorbar(k.mean(), place + 0.28, xerr=half, fmt="D", color=INK, ms=5)
         labels = [f"visit {visit}, " * several_visits + group[:24] for visit, group in cells]
         axes.set_yticks(range(len(cells)), labels)
         axes.set(xlabel="Capacity K (items)", ylim=(len(cells) - 0.4, -0.6), xlim=(0, None))
 
     caption = (
         "Each dot is a person; open dots are the best fits of those whose K is not determined. "
-        "Diamonds are means of the filled dots, with 95% intervals."
+        "Diamonds are means of all the dots, with 95% intervals, where at least half are filled."
     )
     return chart(draw, caption, (9.0, 0.9 + 0.55 * len(cells)), (2.0, 0.5, 0.2, 0.1))

@@ -31,7 +31,9 @@ def compare_groups(measures: Mapping[str, Groups]) -> list[Block]:
         for (one, other), test in pairs.items():
             difference = f"{test.difference:.2f} [{test.low:.2f}, {test.high:.2f}]" if test else "–"
             rows.append([label, f"{one} − {other}", difference, str(test or "no variation")])
-    blocks: list[Block] = [Caution(f"{'; '.join(of)}. {text}") for text, of in cautions.items()]
+    blocks: list[Block] = [
+        Caution(f"{text} This applies to: {'; '.join(of)}.") for text, of in cautions.items()
+    ]
     caption = (
         "Welch's tests, two-sided. A pair's p is Sidak-corrected for the pairs of its measure; "
         "its interval is not."

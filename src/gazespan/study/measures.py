@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,4 +33,9 @@ def measures_for(entries: Iterable[Entry]) -> list[Measure]:
     """The first two are the same when every K is determined."""
     if all(map(DETERMINED.takes, entries)):
         return [Measure("K", "k"), EFFECTIVE]
-    return [DETERMINED, BEST_FIT, EFFECTIVE]
+    return [BEST_FIT, DETERMINED, EFFECTIVE]
+
+
+def has_mean_k(entries: Sequence[Entry]) -> bool:
+    """When most best fits are bounds or lie on a ridge, no mean of K describes the sample."""
+    return 2 * sum(map(DETERMINED.takes, entries)) >= len(entries)

@@ -176,7 +176,7 @@ def _capacity_analysis(task: str, options: ScoringOptions) -> Iterator[str]:
         yield f"Each level of {options.guess_by} had its own guessing rate."
     yield (
         "K counted as determined when its 95% profile-likelihood interval was bounded above and "
-        "separable from attention."
+        "separable from attention; means were taken both with the other best fits and without them."
     )
 
 

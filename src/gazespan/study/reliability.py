@@ -60,7 +60,7 @@ def split_half(sample: Sample, options: ScoringOptions) -> tuple[list[Block], st
                 ]
             )
             if whole and len(rows) == 1:
-                words = f"Split-half reliability is {whole} (n = {len(scores)})."
+                words = f"Split-half reliability of K is {whole} (n = {len(scores)})."
     if all(entry.halves is None for entry in sample.included):
         return ["Split-half reliability needs single trials, and the table holds counts."], ""
     caption = (
