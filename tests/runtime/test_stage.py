@@ -104,3 +104,12 @@ def test_uneven_durations_and_a_fallback_keyboard_are_named():
     assert "timing.sample_ms = 250 will last 253.3" in check.finding
     assert "delay_ms" not in check.finding
     assert check_keyboard("event").status == "failed"
+
+
+def test_an_escape_meant_for_the_trackers_set_up_does_not_interrupt_the_trial():
+    display = VirtualDisplay(60)
+    stage = stage_on(display, ("escape", 0.001))
+    display.flip(ONE)
+    stage.forget_keys()
+    stage.show(ONE, 100)
+    assert (len(stage.finish().flips), stage.requests) == (7, [])

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 Colour = tuple[int, int, int]
 Point = tuple[float, float]
 
-BLACK: Colour = (0, 0, 0)
+# In place of a colour: black, or white where the background is dark.
+INK = None
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Box:
 @dataclass(frozen=True)
 class Rect:
     box: Box
-    colour: Colour
+    colour: Colour | None = INK
     outline: bool = False  # the edge alone
 
 
@@ -46,7 +47,7 @@ class Text:
     x: float = 0.0
     y: float = 0.0
     height: float = 0.6
-    colour: Colour = BLACK
+    colour: Colour | None = INK
     wrap: float = 22.0
     hanging: bool = False  # y is the top edge, so that longer wording grows downwards
 

@@ -14,6 +14,7 @@ from gazespan.core.rig import Screen
 from gazespan.core.scene import Box, Colour, Picture, Rect, Scene, Shape, Text
 
 _KEPT_STIMULI = 200
+_DARK = 300  # red, green and blue, summed
 _TIMED_FLIPS = 40
 _SPIN_S = 0.002  # the system's sleep is too coarse for the end of a wait
 
@@ -23,6 +24,7 @@ class Window:
 
     def __init__(self, screen: Screen, background: Colour) -> None:
         self._screen = screen
+        self._ink = (0, 0, 0) if sum(background) > _DARK else (255, 255, 255)
         self._stimuli: dict[Shape, Any] = {}
         self._scene: Scene | None = None
         self._drawn: list[Any] = []
@@ -96,7 +98,7 @@ class Window:
                 height=shape.height * scale,
                 wrapWidth=min(shape.wrap * scale, 0.95 * self._screen.width_px),
                 anchorVert="top" if shape.hanging else "center",
-                color=shape.colour,
+                color=shape.colour or self._ink,
                 colorSpace="rgb255",
                 units="pix",
                 autoLog=False,
@@ -115,8 +117,8 @@ class Window:
             else:
                 stimulus = self._visual.Rect(
                     self.window,
-                    fillColor=None if shape.outline else shape.colour,
-                    lineColor=shape.colour if shape.outline else None,
+                    fillColor=None if shape.outline else shape.colour or self._ink,
+                    lineColor=(shape.colour or self._ink) if shape.outline else None,
                     lineWidth=3,
                     colorSpace="rgb255",
                     **place,

@@ -75,7 +75,7 @@ class Stage:
         self.trial = 0  # the attempt under way; 0 between trials
         self.practice = False  # whether it is a practice trial
         self.take: Take | None = None
-        self._flip = self._onset = 0.0
+        self._flip = self._onset = self._keys_from = 0.0
         self._monitor: FixationMonitor | None = None
         self._reminder: Scene | None = None  # set while a departure would abort the trial
 
@@ -151,6 +151,10 @@ class Stage:
         self.display.prepare(pictures)
         return self._loop(pictures, keys).name
 
+    def forget_keys(self) -> None:
+        """Ignore every key pressed so far, such as those meant for the tracker's set-up screen."""
+        self._keys_from = self.display.now()
+
     def _hold(self, scene: Scene, onset: float, ms: float) -> None:
         # Counting refreshes, not flips, keeps a dropped frame from lengthening the phase.
         last = onset + (self._screen.frames(ms) - 1.5) / self._screen.refresh_hz
@@ -213,7 +217,7 @@ class Stage:
             take.dwell.add(batch, self._flip)
             if self._monitor:
                 self._monitor.add(batch, self._flip)
-        presses = self._keyboard.poll()
+        presses = [press for press in self._keyboard.poll() if press.time >= self._keys_from]
         for press in presses:
             if take and press.name in self.request_keys:
                 self.requests.append(Request(press.name, self.last_answered))

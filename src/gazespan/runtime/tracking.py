@@ -97,6 +97,7 @@ class Tracking:
         self._note(tracker.check_drift())
 
     def _note(self, result: Calibration | None) -> None:
+        self._stage.forget_keys()
         if result:
             fields = asdict(result)
             self._writer.log(fields.pop("kind"), **fields)

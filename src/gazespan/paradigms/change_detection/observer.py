@@ -14,6 +14,7 @@ from gazespan.core.settings import Number, Proportion
 from gazespan.paradigms.change_detection.protocol import ChangeDetectionProtocol
 from gazespan.simulate.observer import Look, Reaction, Truth
 
+Squares = dict[Point, Colour | None]
 _CENTRE = Look(0, 0)
 _AWAY_DEG = 24.0
 
@@ -50,7 +51,7 @@ class CapacityObserver:
         }
         self._keys: tuple[str, str] | None = None  # until the instructions have been read
         self._attending = True
-        self._held: dict[Point, Colour] | None = None  # None until the sample has been shown
+        self._held: Squares | None = None  # None until the sample has been shown
 
     def see(self, shapes: Sequence[Shape]) -> Reaction:
         words = [shape.text for shape in shapes if isinstance(shape, Text)]
@@ -84,14 +85,14 @@ class CapacityObserver:
         gone = Look(0 if shut else _AWAY_DEG, 0, gone_s, shut)
         return Reaction([Look(0, 0, before), gone, _CENTRE])
 
-    def _encode(self, squares: dict[Point, Colour]) -> Reaction:
+    def _encode(self, squares: Squares) -> Reaction:
         """A K of 2.5 holds two items on half of the trials, and three on the others."""
         slots = math.floor(self._truth.k + self._rng.random()) if self._attending else 0
         items = list(squares.items())
         self._held = dict(items[i] for i in self._rng.permutation(len(items))[:slots])
         return Reaction()
 
-    def _decide(self, tested: dict[Point, Colour]) -> Reaction:
+    def _decide(self, tested: Squares) -> Reaction:
         held = self._held or {}
         known = [held[place] != colour for place, colour in tested.items() if place in held]
         if self._protocol.design.test != "whole":

@@ -6,7 +6,7 @@ import itertools
 from dataclasses import dataclass, replace
 
 from gazespan.core.records import Item
-from gazespan.core.scene import BLACK, Aoi, Box, Rect, Scene, Text
+from gazespan.core.scene import INK, Aoi, Box, Rect, Scene, Text
 from gazespan.paradigms.change_detection.protocol import ChangeDetectionProtocol
 
 _CUE_MARGIN_DEG = 0.3
@@ -25,7 +25,7 @@ class Scenes:
 def scenes(protocol: ChangeDetectionProtocol, item: Item) -> Scenes:
     display, colours = protocol.display, protocol.palette.colours
     arm, margin = display.cross_deg, display.aoi_margin_deg
-    cross = (Rect(Box(0, 0, arm, arm / 6), BLACK), Rect(Box(0, 0, arm / 6, arm), BLACK))
+    cross = (Rect(Box(0, 0, arm, arm / 6), INK), Rect(Box(0, 0, arm / 6, arm), INK))
     centre = Aoi("fixation", Box(0, 0, arm, arm).widened(margin))
     boxes = [Box(x, y, display.item_deg, display.item_deg) for x, y in item["places"]]
     aois = (centre, *(Aoi(f"item_{n}", box.widened(margin)) for n, box in enumerate(boxes, 1)))
@@ -37,7 +37,7 @@ def scenes(protocol: ChangeDetectionProtocol, item: Item) -> Scenes:
     if protocol.design.test == "lone":
         test, test_aois = [test[item["probe"] - 1]], (centre, aois[item["probe"]])
     elif protocol.design.test == "cued":
-        test.append(Rect(boxes[item["probe"] - 1].widened(_CUE_MARGIN_DEG), BLACK, outline=True))
+        test.append(Rect(boxes[item["probe"] - 1].widened(_CUE_MARGIN_DEG), INK, outline=True))
     masks = _masks(protocol, boxes) if protocol.timing.mask_ms else []
     return Scenes(
         fixation=Scene("fixation", cross, (centre,)),
@@ -72,7 +72,7 @@ def example(protocol: ChangeDetectionProtocol) -> list[Rect | Text]:
         (4.6, trial.test, protocol.text.example_then),
     )
     for x, scene, caption in panels:
-        shapes += [Rect(Box(x, 0, 7.6, 5.4), BLACK, outline=True), Text(caption, x, -3.3, wrap=8)]
+        shapes += [Rect(Box(x, 0, 7.6, 5.4), INK, outline=True), Text(caption, x, -3.3, wrap=8)]
         shapes += [
             replace(shape, box=replace(shape.box, x=shape.box.x + x))
             for shape in scene.shapes

@@ -9,7 +9,7 @@ from gazespan.core.scene import Aoi, Box, Picture, Scene, Text
 from gazespan.paradigms.trains.protocol import TrainsProtocol
 
 _GAP_DEG, _PROMPT_DEG, _HINT_DEG = 1.8, 2.8, 0.8
-_PROMPT, _HINT = (70, 70, 70), (130, 130, 130)
+_HINT = (130, 130, 130)
 _STAR_DEG = 4.0
 
 
@@ -22,7 +22,7 @@ def words(protocol: TrainsProtocol, prompt: str, hint: str) -> tuple[Text, Text]
     """What to read aloud, and beneath it which keys to press."""
     top = protocol.artwork.bottom - _GAP_DEG
     return (
-        Text(prompt, y=top, height=0.55, colour=_PROMPT, hanging=True),
+        Text(prompt, y=top, height=0.55, hanging=True),
         Text(hint, y=top - _PROMPT_DEG, height=0.4, colour=_HINT, hanging=True),
     )
 
