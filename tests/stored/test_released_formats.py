@@ -1,0 +1,40 @@
+"""Simulated sessions as each released format stored them, with the scores that they had then.
+
+Each was stopped once and resumed, and the trains one has a corrected key press. Never remake one.
+"""
+
+import json
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from benchmarks.durability import faults
+from gazespan.lab.scoring import report_session
+from tests.support import TASKS, raw_files, rows
+
+
+@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("archive", ["format-1.zip"])
+def test_a_stored_session_opens_whole_and_scores_the_same(tmp_path, archive, task):
+    with zipfile.ZipFile(Path(__file__).with_name(archive)) as stored:
+        stored.extractall(tmp_path)
+    folder = tmp_path / task
+    before = raw_files(folder)
+    expected = json.loads((tmp_path / "expected.json").read_text())[task]
+    result = report_session(folder).result
+
+    if task == "trains":  # a later search may find a better fit, but no worse one
+        assert all(
+            result["models"][m]["nll"] <= nll + 0.1 for m, nll in expected.pop("nll").items()
+        )
+    assert {key: result[key] for key in expected} == pytest.approx(expected, abs=1e-3)
+    lines = [json.loads(line) for line in before["events.jsonl"].splitlines()]
+    written = [
+        line["answer"] and line["answer"]["response"] for line in lines if line["event"] == "trial"
+    ]
+    table = rows(folder / "derived/trials.csv")
+    assert [row["original_response"] or row["response"] or None for row in table] == written
+    assert sum(bool(row["original_response"]) for row in table) == (task == "trains")
+    assert set(faults(folder)) <= {"a trial is not the one planned"}  # Escape drew a fresh one
+    assert raw_files(folder) == before
