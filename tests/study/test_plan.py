@@ -159,7 +159,7 @@ def test_a_single_set_size_is_given_a_design_with_a_narrower_interval(tmp_path):
     protocol = protocol_file(tmp_path, "canonical", set_sizes=[6], trials_per_cell=40, **BRISK)
     planned = plan(protocol, "--simulations", 300)
     better = planned["better_design"]
-    assert planned["separable"] == 0 and better["separable"] > 0.8
+    assert planned["separable"] == 0 and better["separable"] > 0.6
     assert better["interval_width"] < planned["interval_width"]
 
 

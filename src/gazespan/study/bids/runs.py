@@ -26,7 +26,7 @@ _NOT_SHARED = ["participant", "reason"]
 _IN_FILE_NAME = ["task", "visit", "segment"]
 _TAKEN_BY_BIDS = ("onset", "duration", "response_time", "stim_file", "HED")
 _GAZE_ROW = b"%.6f\t%.2f\t%.2f\t%.1f\n"
-_QUICK_GZIP = 1  # higher levels save a tenth of the size, in several times as long
+_QUICK_GZIP = 1  # gaze is mostly noise, which higher levels are slow to squeeze
 
 
 @dataclass(frozen=True)
@@ -156,6 +156,6 @@ def _gaze_rows(samples: Samples, eye: str, zero: float) -> bytes:
         [samples["time_s"].round(6) - zero, *(samples[f"{eye}_{f}"] for f in ("x", "y", "pupil"))]
     )
     values[np.isnan(values[:, 1]), 2:] = np.nan
-    # One format call for a whole trial is several times as quick as pandas or savetxt.
+    # One format call for a whole trial keeps the loop over samples out of Python.
     text = _GAZE_ROW * len(values) % tuple(values.ravel().tolist())
     return text.replace(b"nan", MISSING.encode())

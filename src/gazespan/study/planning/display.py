@@ -83,16 +83,16 @@ def participants_chart(values: Values, caption: str) -> Chart:
         draw_ranges(axes, values, "per_group")
         if better := values.get("better_design"):
             point = better["n_trials"], better["per_group"] or math.nan
-            axes.plot(*point, "D", color=ORANGE, label="The better design")
+            axes.plot(*point, "D", color=ORANGE, label="Better design")
         if floor := values["per_group_without_error"]:
-            axes.axhline(floor, color=GREY, linestyle="--", label="With perfect measurement")
-            axes.legend(loc="upper right")
+            axes.axhline(floor, color=GREY, linestyle="--", label="Perfect measurement")
+            axes.legend(loc="lower right", bbox_to_anchor=(1.04, 0.98), ncols=2)
         top = axes.get_ylim()[1]
         if floor and top > 10 * floor:
-            axes.set(yscale="log", ylim=(floor / 1.5, top * 3))
+            axes.set(yscale="log", ylim=(floor / 1.5, top * 1.2))
             axes.yaxis.set_major_formatter("{x:.0f}")
             axes.minorticks_off()
         else:
-            axes.set_ylim(0, top * 1.2)
+            axes.set_ylim(0, top)
 
-    return chart(draw, caption)
+    return chart(draw, caption, margins=(0.85, 0.5, 0.15, 0.3))
