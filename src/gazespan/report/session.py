@@ -131,12 +131,15 @@ def timing_section(session: StoredSession) -> Section:
         axes.set_yticks(np.log10([1, 11, 1001, 100_001]), ["0", "10", "1,000", "100,000"])
         axes.set(xlabel="Time between flips (ms)", ylabel="Flips")
 
+    source = "Flip times come from software; no photodiode checked them."
+    if session.header.truth is not None:
+        source = "A pilot's timing says nothing about a real monitor."
     caption = "Flips to the right of the dotted line were late. The scale is logarithmic."
     return Section(
         "Timing",
         [
             f"{dropped} frames were dropped at {screen.refresh_hz:g} Hz, in {affected} of "
-            f"{len(trials)} trials. Flip times come from software; no photodiode checked them.",
+            f"{len(trials)} trials. {source}",
             Table(["Phase", "Requested (ms)", "Mean", "Shortest", "Longest"], rows),
             chart(draw, caption, (4.6, 2.2), (0.9, 0.5, 0.15, 0.1)),
         ],
