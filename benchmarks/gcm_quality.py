@@ -1,6 +1,6 @@
 """How close the GCM fits come to the best that a much larger search finds, on simulated children.
 
-The search was tuned on seeds below 300, so these children are new to it.
+The search was tuned on seeds below 2000, so these children are new to it.
 """
 
 from collections.abc import Iterable
@@ -24,7 +24,7 @@ def larger_search(trials: gcm.Trials) -> list[float]:
 
 
 def measure(quick: bool) -> Iterable[Result]:
-    children = [child(seed) for seed in range(1000, 1002 if quick else 1024)]
+    children = [child(seed) for seed in range(3000, 3002 if quick else 3024)]
     default, thorough = (
         np.array([[fit.nll for fit in gcm.fit(one, thorough=more).values()] for one in children])
         for more in (False, True)

@@ -22,6 +22,8 @@ from gazespan.models.gcm.trials import Floats, Trials
 
 # How many local optima each link tends to bring, and so its share of the starts.
 _RUGGEDNESS = {"A": 1.8, "B": 0.8, "C": 1.4, "D": 2.2, "1": 0.5, FREE: 2.0}
+# No descent moves a threshold, so in A-A only luck finds a pair of them that works together.
+_EXTRA_RUGGEDNESS = {"A-A": 6.0, "D-A": 1.5, "C-C+": 2.0}
 _PROGRESS = 0.05  # in nll
 _WITHIN_REACH = 3.0  # a candidate further than this above the best is not built upon
 _STEEP = np.log(20.0)
@@ -71,7 +73,7 @@ class _Pool:
         self.idle = 0
         self.tried: set[tuple[str | int, float]] = set()
         self.ruggedness = _RUGGEDNESS[self.model.train_link] * _RUGGEDNESS[self.model.test_link]
-        self.ruggedness *= 2 if self.model.additive else 1
+        self.ruggedness *= _EXTRA_RUGGEDNESS.get(self.model.name, 1)
         self._race(starts.at_random(landscape, self._count(effort.starts), rng))
 
     @property
