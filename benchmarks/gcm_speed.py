@@ -63,7 +63,7 @@ def likelihood(trials: gcm.Trials, model: str) -> Callable[[dict[str, float]], f
     return nll
 
 
-def published_fit(trials: gcm.Trials, model: str) -> float:
+def published_fit(trials: gcm.Trials, model: str, tolerance: float = 0) -> float:
     nll, names = likelihood(trials, model), list(gcm.MODELS[model].bounds)
     bounds = np.log(np.maximum(list(gcm.MODELS[model].bounds.values()), 1e-6))
 
@@ -72,7 +72,13 @@ def published_fit(trials: gcm.Trials, model: str) -> float:
 
     particles = np.random.default_rng(0).uniform(*bounds.T, (50, len(names)))
     evolved = differential_evolution(
-        objective, bounds, init=particles, maxiter=100 * len(names), tol=0, polish=False, seed=0
+        objective,
+        bounds,
+        init=particles,
+        maxiter=100 * len(names),
+        tol=tolerance,
+        polish=False,
+        seed=0,
     )
     options = {"maxiter": 10_000}
     return minimize(objective, evolved.x, method="Nelder-Mead", bounds=bounds, options=options).fun
@@ -101,6 +107,15 @@ def measure(quick: bool) -> Iterable[Result]:
         f"{baseline_nll:.2f} by the paper's procedure",
         "no higher",
         bool(nll <= baseline_nll),
+    )
+
+    start = time.process_time()
+    early_nll = sum(published_fit(one, m, 0.01) for one in children for m in gcm.GAZE_MODELS)
+    early = (time.process_time() - start) / len(children)
+    yield Result(
+        "The same, where SciPy may stop early (its default tolerance)",
+        f"{early / seconds:.0f} times faster",
+        f"{early:.1f} s; total nll {early_nll:.2f}",
     )
 
     start = time.process_time()

@@ -51,7 +51,7 @@ def check(
 
 
 def _rehearse(task: Task, rig: Rig) -> Check:
-    """A whole pilot, thrown away. It also compiles the models, so no participant waits for that."""
+    """A whole pilot, thrown away."""
     from gazespan.lab.pilot import cast, run_pilot
     from gazespan.lab.scoring import report_session
     from gazespan.runtime.preflight import Check

@@ -27,6 +27,8 @@ def sit(
     from gazespan.lab.scoring import report_session
 
     title = ("SIMULATED " if header.simulated else "") + header.participant
+    terminal.err.print("Loading the models. The first time, this takes a while.")
+    task.paradigm(task.protocol).warm_up()
     with open_bench(task, header, choice, folder, allow_no_vsync) as bench:
         devices = bench.ready()
         terminal.checks(bench.checks)

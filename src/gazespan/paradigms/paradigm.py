@@ -61,6 +61,10 @@ class Paradigm(ABC, Generic[P]):
         """Raise InputError if the task cannot be shown on this screen."""
         return None
 
+    def warm_up(self) -> None:
+        """Load, before a person begins, what scoring would otherwise keep them waiting for."""
+        return None
+
     def redraw(self, item: Item, rng: np.random.Generator) -> Item | None:
         """A fresh trial of the same kind, to replace one that was cut short. None repeats it."""
         return None

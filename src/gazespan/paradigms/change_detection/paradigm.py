@@ -111,6 +111,15 @@ class ChangeDetection(Paradigm[ChangeDetectionProtocol]):
         screen = session.header.rig.screen
         return {"unseen": unseen(session.samples(attempt), sample, screen, attempt.gaze.rate_hz)}
 
+    def warm_up(self) -> None:
+        import pandas as pd
+
+        from gazespan.paradigms.change_detection.score import score_trials
+
+        cells = {"set_size": [2, 4, 2, 4], "n_changes": [0, 0, 1, 1], "block": "warm-up"}
+        trials = pd.DataFrame(cells | {"response": ["same", "same", "change", "change"]})
+        score_trials(pd.concat([trials] * 10), self.protocol.task, ScoringOptions())
+
     def score(self, trials: pd.DataFrame, session: StoredSession, options: ScoringOptions) -> Score:
         from gazespan.paradigms.change_detection.score import score_trials
 

@@ -143,6 +143,11 @@ class Trains(Paradigm[TrainsProtocol]):
             for dimension, feature in zip(design.DIMENSIONS, self.features, strict=True)
         }
 
+    def warm_up(self) -> None:
+        from gazespan.models.gcm import prepare
+
+        prepare()
+
     def score(self, trials: pd.DataFrame, session: StoredSession, options: ScoringOptions) -> Score:
         import pandas as pd
 
