@@ -207,11 +207,15 @@ def test_a_rig_that_is_not_ready_is_refused_before_anything_is_written(lab):
     assert not (lab.folder / "data").exists()
 
 
-def test_a_missing_display_is_one_message(lab):
-    del lab.env["DISPLAY"]
+@pytest.mark.parametrize("message", ["Cannot open a window", "asks for monitor number 1"])
+def test_a_missing_display_or_monitor_is_one_message(lab, message):
+    rig = lab.folder / "experiments/rig.toml"
+    rig.write_text(rig.read_text().replace("number = 0", "number = 1"))
+    if "window" in message:
+        del lab.env["DISPLAY"]
     lab.start(*GAZESPAN, "run", "canonical", "--participant", "P1", "--tracker", "mock")
     code, terminal = lab.finish()
-    assert (code, "Cannot open a window" in terminal, "Traceback" in terminal) == (2, True, False)
+    assert (code, message in terminal, "Traceback" in terminal) == (2, True, False)
     assert not (lab.folder / "data").exists()
 
 

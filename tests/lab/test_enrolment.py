@@ -118,6 +118,13 @@ def test_starting_an_unfinished_participant_offers_to_resume(tmp_path, seat, cap
     assert command(capsys, *arguments).code == 0
     assert resumed == [folder]
 
+    monkeypatch.setattr("typer.confirm", lambda question, default: default)
+    monkeypatch.setattr(
+        "gazespan.cli.run.sit", lambda task, header, at, *rest, **more: resumed.append(at)
+    )
+    assert command(capsys, *arguments, "--visit", 2).code == 0
+    assert resumed[-1].name == "visit-2"  # Enter alone does not pour one visit into another
+
 
 def test_a_real_session_cannot_go_on_with_simulated_gaze(seat, capsys):
     result = command(capsys, "resume", seat("P1").folder, "--tracker", "mock")
@@ -138,3 +145,47 @@ def test_a_wrong_id_is_corrected_by_a_logged_command(tmp_path, seat, capsys):
     assert (logged["was"], logged["participant"]) == ("P1", "P2")
     assert {row["participant"] for row in rows(moved / "derived/trials.csv")} == {"P2"}
     assert "&lt;i&gt;typo" in (moved / "derived/report.html").read_text(encoding="utf-8")
+
+
+def test_a_rename_that_cannot_move_the_folder_changes_nothing(seat, capsys):
+    folder = seat("P1").folder
+    (folder.parents[2] / "P9").mkdir()
+    (folder.parents[2] / "P9/canonical").write_text("in the way")
+    assert "Nothing was changed" in command(capsys, "rename", folder, "P9").err
+    assert read_session(folder).header.participant == "P1"
+
+
+def test_a_rename_across_conditions_is_pointed_out_and_the_first_one_holds(seat, capsys):
+    seat("P1")
+    mistyped = seat("P2", "partial-report")
+    assert "counterbalancing differs" in command(capsys, "rename", mistyped.folder, "P1").err
+    assert seat("P1", "multiple-change").header.condition == 0
+
+
+def test_a_session_resumes_with_its_own_script_and_pictures_after_the_lab_moves(tmp_path, capsys):
+    old, new = tmp_path / "old", tmp_path / "new"
+    command(capsys, "init", old)
+    with (old / "stimuli/trains/cab_a.png").open("ab") as picture:
+        picture.write(b"the lab's own")
+    protocol = short_protocol(old / "experiments", "trains").rename(old / "experiments/own.toml")
+    script = (old / "experiments/trains.py").read_text()
+    protocol.with_suffix(".py").write_text(
+        script.replace('session.run(plan.block("recognition"))', "")
+    )
+    session = new_session(old, protocol, {})
+    old.rename(new)
+    (new / "experiments/own.toml").unlink()
+    moved = new / session.folder.relative_to(old)
+    assert command(capsys, "resume", moved).code == 0
+    assert {attempt.block for attempt in read_session(moved).scored} == {
+        "training",
+        "categorization",
+    }
+
+
+def test_a_script_that_runs_a_block_twice_is_stopped(tmp_path, capsys):
+    command(capsys, "init", tmp_path)
+    protocol = short_protocol(tmp_path / "experiments", "canonical")
+    script = protocol.with_suffix(".py")
+    script.write_text(script.read_text().replace("session.run(block)", "session.run(blocks[0])"))
+    assert "runs 'block-1' twice" in command(capsys, "pilot", protocol, "--out", tmp_path).err

@@ -147,6 +147,24 @@ def test_an_attention_getter_and_a_pause_are_no_part_of_the_dwell(tmp_path):
     )
 
 
+def test_a_pause_asked_for_in_the_blank_comes_before_the_train(tmp_path):
+    moments = {("blank", 2): ["p"], ("pause", 2): ["space"]}
+    stored = Hands(started(tmp_path, "trains"), at(moments)).run()
+    assert [p.name for p in stored.attempts[1].phases] == ["blank", "pause", "stimulus", "feedback"]
+    assert stored.logged("pause") == []
+
+
+def test_escape_during_feedback_keeps_the_answer_which_can_be_corrected_on_resuming(tmp_path):
+    session = started(tmp_path, "trains")
+    stop = {("stimulus", 2): ["m"], ("feedback", 2): ["escape"], ("Stop the session", None): ["y"]}
+    assert [a.status for a in Hands(session, at(stop)).run().attempts] == ["completed"] * 2
+    stored = Hands(
+        session, at({("two parts", None): ["backspace"], ("Change the", None): ["y"]})
+    ).run()
+    assert (stored.attempts[1].original_response, stored.attempts[1].answer.response) == ("B", "A")
+    assert len(stored.attempts) == 24
+
+
 class Spoilt:
     """The mock tracker, misbehaving in chosen trials."""
 

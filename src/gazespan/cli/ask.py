@@ -26,7 +26,7 @@ def who(task: str, visit: int) -> tuple[str, int]:
     return participant, int(typed)
 
 
-def confirm(question: str) -> bool:
+def confirm(question: str, default: bool) -> bool:
     if at_terminal():
-        return typer.confirm(question, default=True)
-    return bool((ask_in_dialog("gazespan", {question: True}) or {}).get(question))
+        return typer.confirm(question, default=default)
+    return bool((ask_in_dialog("gazespan", {question: default}) or {}).get(question))

@@ -19,6 +19,7 @@ def rename(
     from gazespan.lab import enrolment
     from gazespan.lab.scoring import report_session
 
-    moved = enrolment.rename(session, participant, reason)
+    moved, notes = enrolment.rename(session, participant, reason)
+    terminal.notes(notes)
     terminal.out.print(f"The session is now {moved}")
     terminal.summary(report_session(moved, task=task))

@@ -19,6 +19,7 @@ def resume(
     allow_no_vsync: options.AllowNoVsync = False,
 ) -> None:
     """Go on with an unfinished session, real or simulated."""
+    from gazespan.core.settings import sha256
     from gazespan.lab.bench import TrackerChoice
     from gazespan.lab.pilot import run_virtually
     from gazespan.lab.scoring import report_session
@@ -29,7 +30,9 @@ def resume(
     stored = read_session(session)
     header = stored.header
     with locked(session):  # before a second window opens over a session that is running
-        task = task_to_resume(header)
+        task = task_to_resume(header, session)
+    if any(s["script_sha256"] != sha256(task.script) for s in stored.logged("segment")[-1:]):
+        terminal.notes([f"{task.script} has changed since this session was last run."])
     if stored.finished:
         terminal.notes([f"{session} is finished already. Here is its report."])
     elif header.truth is not None:

@@ -39,12 +39,19 @@ def run(
         participant, visit = ask.who(found.name, visit)
     participant = resolve_id(participant, out)
 
-    if unfinished := unfinished_session(out, participant, found.name):
-        offer = f"{participant} has an unfinished session of {found.name}, {unfinished.name}."
-        if can_ask and ask.confirm(f"{offer} Resume it?"):
-            return resume(unfinished, tracker, allow_no_vsync)
-        how = f'{offer} To go on with it: gazespan resume "{unfinished}"'
-        if unfinished.name == f"visit-{visit}":
+    if unfinished := unfinished_session(out, participant, found.name, visit):
+        before = unfinished.header
+        offer = (
+            f"{participant} has an unfinished {'SIMULATED ' if before.simulated else ''}session of "
+            f"{found.name}: visit {before.visit}, begun on {before.created[:10]} with the tracker "
+            f"'{before.tracker}', {len(unfinished.scored)} of {unfinished.plan.n_trials} trials."
+        )
+        # A hurried Enter must not add today's visit to another, or to a rehearsal.
+        likely = (before.visit, before.tracker) == (visit, choice.kind)
+        if can_ask and ask.confirm(f"{offer} Resume it?", default=likely):
+            return resume(unfinished.folder, tracker, allow_no_vsync)
+        how = f'{offer} To go on with it: gazespan resume "{unfinished.folder}"'
+        if before.visit == visit:
             raise InputError(
                 f"{how}\nIt is never overwritten. To start afresh, use another --visit."
             )

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import difflib
+import glob
 import hashlib
+import itertools
 import string
 from collections.abc import Mapping
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, TypeVar
 
 import tomli
@@ -133,6 +135,17 @@ class PictureFile(Settings):
         except (OSError, SyntaxError, Image.DecompressionBombError) as error:
             raise ValueError(f"{path} is not a readable picture. Save it again as PNG") from error
         return {"path": str(path), "sha256": sha256(path)}
+
+    def locate(self, near: Path) -> Path | None:
+        """This very picture: where it was, or in a stimuli folder above `near`, or bundled."""
+        name = glob.escape(PureWindowsPath(self.path).name)  # which takes either slash
+        labs = (*near.resolve().parents, BUNDLED)
+        places = itertools.chain(
+            [Path(self.path)], *((lab / "stimuli").rglob(name) for lab in labs)
+        )
+        return next(
+            (path for path in places if path.is_file() and sha256(path) == self.sha256), None
+        )
 
 
 def sha256(path: Path) -> str:

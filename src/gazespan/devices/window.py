@@ -33,7 +33,16 @@ class Window:
             from psychopy import logging
 
             logging.console.setLevel(logging.CRITICAL)
+            import pyglet
             from psychopy import visual
+
+            # PsychoPy would take the first monitor instead, whose size may not be the rig's.
+            monitors = len(pyglet.canvas.get_display().get_screens())
+            if screen.number >= monitors:
+                raise InputError(
+                    f"The rig file asks for monitor number {screen.number}, but only {monitors} can "
+                    "be found, counted from 0. Switch it on, or correct `number`."
+                )
 
             self._visual = visual
             self.window = visual.Window(
@@ -49,6 +58,8 @@ class Window:
             )
             self.window.mouseVisible = False
             self.prepare([Scene("warm-up", (Text("+"), Rect(Box(0, 0, 1, 1), background)))])
+        except InputError:
+            raise
         except Exception as error:  # pyglet has no one type for a missing display or library
             raise InputError(
                 f"Cannot open a window: {error or type(error).__name__}\n"

@@ -21,7 +21,7 @@ from gazespan.core.streams import Stream, stream
 from gazespan.lab.tasks import BUILT_IN, Task
 from gazespan.store.identity import checked_id, person
 from gazespan.store.layout import HEADER, known_spelling, session_folder
-from gazespan.store.reader import read_header, read_session
+from gazespan.store.reader import StoredSession, read_header, read_session
 from gazespan.store.roster import find_roster
 from gazespan.store.writer import SessionWriter, locked, timestamp
 
@@ -50,11 +50,13 @@ def resolve_id(typed: str, out: Path) -> str:
     return known_spelling(out, participant)
 
 
-def unfinished_session(out: Path, participant: str, task: str) -> Path | None:
-    for path in sorted((out / participant / task).glob(f"visit-*/{HEADER}"), reverse=True):
+def unfinished_session(out: Path, participant: str, task: str, visit: int) -> StoredSession | None:
+    """This visit's, or else another's."""
+    paths = (out / participant / task).glob(f"visit-*/{HEADER}")
+    for path in sorted(paths, key=lambda each: each.parent.name != f"visit-{visit}"):
         with contextlib.suppress(InputError):  # a damaged session cannot be resumed
-            if not read_session(path.parent).finished:
-                return path.parent
+            if not (session := read_session(path.parent)).finished:
+                return session
     return None
 
 
@@ -68,8 +70,8 @@ def enrol(
             f"{folder} already exists, and is never overwritten. For a later visit, pass "
             f"--visit {visit + 1}; for someone else, check the ID."
         )
-    earlier = _earlier_sessions(out, task, tracker in SIMULATED_TRACKERS)
-    conditions = {name: header.condition for name, header in earlier}
+    earlier = _earlier_sessions(out, task.name, tracker in SIMULATED_TRACKERS)
+    conditions = _conditions(earlier)
     used = Counter(conditions.values())
     choices = range(task.paradigm(task.protocol).n_conditions)
     condition = conditions.get(person(participant), -1)
@@ -128,26 +130,40 @@ def draft(
     return header, paradigm.design(stream(seed, Stream.DESIGN, visit))
 
 
-def rename(folder: Path, typed: str, reason: str) -> Path:
-    """Log the right ID, and move the session to that participant's folder."""
+def rename(folder: Path, typed: str, reason: str) -> tuple[Path, list[str]]:
+    """Move a session to the right participant's folder, and log that. Gives it, and any notes."""
     folder = folder.resolve()
     header = read_session(folder).header
-    out = folder.parents[2]
-    if folder != session_folder(out, folder.parents[1].name, header.task, header.visit):
+    if folder.parts[-2:] != (header.task, f"visit-{header.visit}"):
         raise InputError(f"{folder} is not in a data folder. Put it back, and try again.")
+    out = folder.parents[2]
     participant = resolve_id(typed, out)
     target = session_folder(out, participant, header.task, header.visit)
-    if target.exists():
+    # A session that was moved but not logged is its own target.
+    if target.exists() and (target != folder or participant == header.participant):
         raise InputError(f"{target} already exists, and is never overwritten. Check the ID.")
+    theirs = _conditions(_earlier_sessions(out, header.task, header.simulated)).get(
+        person(participant)
+    )
     with locked(folder):
-        writer = SessionWriter(folder)
+        pass  # no session is running in it; Windows cannot move a folder while it is locked
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        folder.rename(target)
+    except OSError as error:
+        raise InputError(
+            f"Cannot move {folder}: {error.strerror}. Nothing was changed. "
+            "Close any program that has its files open, and try again."
+        ) from error
+    with locked(target):
+        writer = SessionWriter(target)
         writer.log("rename", participant=participant, was=header.participant, reason=reason)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    folder.rename(target)
     with contextlib.suppress(OSError):  # not empty
         folder.parent.rmdir()
         folder.parents[1].rmdir()
-    return target
+    if theirs in (None, header.condition):
+        return target, []
+    return target, [f"This session's counterbalancing differs from {participant}'s earlier ones."]
 
 
 @cache
@@ -159,9 +175,14 @@ def versions() -> dict[str, str]:
     return found
 
 
-def _earlier_sessions(out: Path, task: Task, simulated: bool) -> list[tuple[str, Header]]:
+def _conditions(sessions: list[tuple[str, Header]]) -> dict[str, int]:
+    """Each person's first condition."""
+    return {name: header.condition for name, header in reversed(sessions)}
+
+
+def _earlier_sessions(out: Path, task: str, simulated: bool) -> list[tuple[str, Header]]:
     """Oldest first, by person. Tasks of one paradigm share a condition: keys never swap sides."""
-    kin = {task.name} | {name for name, kind in BUILT_IN.items() if kind is task.paradigm}
+    kin = {task} | {name for name, kind in BUILT_IN.items() if kind is BUILT_IN.get(task)}
     found = []
     for path in (path for name in kin for path in out.glob(f"*/{name}/visit-*/{HEADER}")):
         with contextlib.suppress(InputError):  # one damaged session must not stop the lab

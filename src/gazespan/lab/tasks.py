@@ -6,16 +6,16 @@ import importlib.util
 import sys
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
 from types import ModuleType
 from typing import Any
 
 from gazespan.core.errors import InputError
-from gazespan.core.protocol import Protocol, differences
+from gazespan.core.protocol import Protocol
 from gazespan.core.records import Header
 from gazespan.core.rig import Rig
-from gazespan.core.settings import BUNDLED, load, read_toml, sha256, validate
+from gazespan.core.settings import BUNDLED, PictureFile, load, read_toml, validate
 from gazespan.paradigms.change_detection.paradigm import ChangeDetection
 from gazespan.paradigms.paradigm import Paradigm
 from gazespan.paradigms.trains.paradigm import Trains
@@ -101,30 +101,37 @@ def paradigm_of(header: Header, task: str | None = None) -> Paradigm[Any]:
         raise InputError(
             f"'{header.task}' is not a built-in task. Give its protocol with --task. ({error})"
         ) from error
-    return kind(_stored_protocol(kind, header), header.condition)
+    return kind(_stored_protocol(kind, header.protocol), header.condition)
 
 
-def task_to_resume(header: Header) -> Task:
-    """The protocol as it was stored, whatever has become of its file."""
-    script = Path(header.script)
-    if not script.is_file():  # the lab folder has moved
-        task = find_task(header.task)
-        if not differences(task.protocol.model_dump(mode="json"), header.protocol):
-            return task
-        task = replace(task, protocol=_stored_protocol(task.paradigm, header))
-    elif paradigm := _paradigm(script, header.task):
-        task = Task(paradigm, _stored_protocol(paradigm, header), script, script)
-    else:
-        raise InputError(f"{script} no longer defines PARADIGM. Put it back as it was.")
-    for picture in task.protocol.pictures():
-        path = Path(picture.path)
-        if not path.is_file() or sha256(path) != picture.sha256:
-            raise InputError(f"{path} has changed or gone since this session began. Put it back.")
-    return task
+def task_to_resume(header: Header, folder: Path) -> Task:
+    """The protocol as it was stored, whatever has become of its file. The lab may have moved."""
+    script: Path | None = Path(header.script)
+    if not Path(header.script).is_file():
+        name = PureWindowsPath(header.script).name  # which takes either slash
+        script = _experiment_file(name, lab_folder(folder) / "experiments")
+    paradigm = _paradigm(script, header.task)
+    if script is None or paradigm is None:
+        raise InputError(f"This session needs its script, {header.script}. Put it back as it was.")
+
+    def relocated(value: Any) -> Any:
+        if isinstance(value, list):
+            return [relocated(each) for each in value]
+        if not isinstance(value, dict):
+            return value
+        if value.keys() != PictureFile.model_fields.keys():
+            return {name: relocated(each) for name, each in value.items()}
+        if path := PictureFile(**value).locate(folder):
+            return value | {"path": str(path)}
+        raise InputError(
+            f"{value['path']} has changed or gone since this session began. Put it back."
+        )
+
+    return Task(paradigm, _stored_protocol(paradigm, relocated(header.protocol)), script, script)
 
 
-def _stored_protocol(paradigm: type[Paradigm[Any]], header: Header) -> Protocol:
-    return validate(paradigm.protocol_model, header.protocol, "The protocol in session.json")
+def _stored_protocol(paradigm: type[Paradigm[Any]], stored: dict[str, Any]) -> Protocol:
+    return validate(paradigm.protocol_model, stored, "The protocol in session.json")
 
 
 def _paradigm(script: Path | None, task: str) -> type[Paradigm[Any]] | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from statistics import fmean
 
 from gazespan.core.protocol import Review
@@ -12,6 +13,7 @@ from gazespan.core.records import Attempt
 from gazespan.gaze.dwell import LOST
 from gazespan.store.reader import Event, StoredSession
 
+_ONE_VISIT = timedelta(hours=12)
 _ENOUGH_ANSWERS = 10  # to call responding constant
 
 
@@ -89,6 +91,9 @@ def review_reasons(session: StoredSession, quality: Quality, review: Review) -> 
     for share, limit, what in upper_limits:
         if share is not None and share > limit:
             yield f"{share:.0%} {what} (the limit is {limit:.0%})."
+    sittings = [datetime.fromisoformat(segment["at"]) for segment in session.logged("segment")]
+    if sittings and sittings[-1] - sittings[0] > _ONE_VISIT:
+        yield f"The session was begun on {sittings[0]:%Y-%m-%d} and resumed on {sittings[-1]:%Y-%m-%d}."
     if session.logged("practice_failed"):
         yield "Practice never met its criterion."
     if not quality.vsync and not session.header.simulated:

@@ -23,16 +23,13 @@ class Experimenter:
     def remember(self, attempt: Attempt) -> None:
         if attempt.answer:
             self._answered.append(attempt)
+            self._stage.last_answered = attempt.trial
 
     def present(self, scene: Scene) -> None:
         """Show a scene until the advance key, dealing with other keys as they come."""
         stage, advance = self._stage, self._keys.advance
-        keys = [advance, *stage.request_keys, *stage.asides]
-        while (key := stage.choose([scene], keys)) != advance:
-            if key in stage.request_keys:
-                self._handle(Request(key, stage.last_answered))
-            else:
-                stage.choose(stage.asides[key], [advance, key])
+        while (key := stage.choose([scene], [advance, *stage.request_keys])) != advance:
+            self._handle(Request(key, stage.last_answered))
 
     def attend(self) -> None:
         """Deal with the keys pressed during the trial that has just ended."""
@@ -55,6 +52,8 @@ class Experimenter:
             self._menu(self._messages.paused)
         elif request.key == self._keys.recalibrate:
             self._tracking.recalibrate()
+        elif request.key in self._stage.asides:
+            self._stage.choose(self._stage.asides[request.key], [self._keys.advance, request.key])
         else:
             self._correct(request.last_answered)
 

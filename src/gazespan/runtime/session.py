@@ -99,6 +99,10 @@ class Session:
 
     def run(self, block: Block) -> float:
         """Run a block of the plan, and return the share of its answers that were right."""
+        if not block.practice and block.name not in self._blocks_left:
+            raise InputError(
+                f"The script runs '{block.name}' twice. Run each block of the plan once."
+            )
         queue, self._stage.practice = _Queue(block), block.practice
         while self._past and queue.pending:
             self._pass_over(self._past.popleft(), block, queue)
@@ -170,7 +174,11 @@ class Session:
             self._task.trial(self._stage, attempt.item)
             self._stage.finish()
             self._stage.tracker = tracker
+        self._count(attempt, queue)
+
+    def _count(self, attempt: Attempt, queue: _Queue) -> None:
         queue.advance(attempt)
+        self._experimenter.remember(attempt)
         self._progress.add(attempt)
 
     def _attempt(self, block: Block, queue: _Queue) -> None:
@@ -190,9 +198,7 @@ class Session:
         outcome, failure = self._perform(begun, queue)
         attempt, trouble = self._recorded(begun.model_copy(update=outcome))
         self._writer.store(attempt)
-        queue.advance(attempt)
-        self._experimenter.remember(attempt)
-        self._progress.add(attempt)
+        self._count(attempt, queue)
         self._on_trial(self._progress)
         failure = trouble or failure
         if isinstance(failure, TrackerError):

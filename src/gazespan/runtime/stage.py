@@ -68,13 +68,14 @@ class Stage:
         )
         self._advance, self._margin_ms = protocol.keys.advance, protocol.gaze.blink_margin_ms
         self.asides = asides
-        self.request_keys = {ESCAPE, *request_keys}
+        self.request_keys = {ESCAPE, *request_keys, *asides}
         self.requests: list[Request] = []
         self.last_answered: int | None = None
         self.stop_reason: str | None = None  # set from a signal handler
         self.trial = 0  # the attempt under way; 0 between trials
         self.practice = False  # whether it is a practice trial
         self.take: Take | None = None
+        self._answered = False  # then Escape waits for the trial's end, and the answer is kept
         self._flip = self._onset = self._keys_from = 0.0
         self._monitor: FixationMonitor | None = None
         self._reminder: Scene | None = None  # set while a departure would abort the trial
@@ -86,7 +87,7 @@ class Stage:
         take = Take(every, self._screen, self.tracker, self._margin_ms)
         if self.tracker:
             self.tracker.start_trial(self.trial, take.aois)
-        self.take = take
+        self.take, self._answered = take, False
         gc.disable()
 
     def show(self, scene: Scene, ms: float) -> None:
@@ -117,14 +118,15 @@ class Stage:
     def ask(self, scene: Scene, keys: Mapping[str, str], expected: str | None = None) -> Answer:
         """Show a scene until one of `keys` is pressed; each maps to the response that it means."""
         self._monitor = self._reminder = None
+        self._answered = False
         key, rt_s = self._until(scene, keys)
-        self.last_answered = self.trial
+        self.last_answered, self._answered = self.trial, True
         options = list(dict.fromkeys(keys.values()))
         return Answer(response=keys[key], expected=expected, options=options, rt_s=round(rt_s, 6))
 
     def wait(self, scene: Scene) -> None:
         """Show a scene until the advance key is pressed."""
-        self._until(scene, [self._advance])
+        self._until(scene, [self._advance, ESCAPE])
 
     def finish(self) -> Take | None:
         """Blank the screen, and wait for the samples that can still bear on the trial's dwell."""
@@ -164,13 +166,16 @@ class Stage:
     def _until(self, scene: Scene, keys: Collection[str]) -> tuple[str, float]:
         shown_s = 0.0
         while True:
-            before = len(self.requests)
+            # An aside may have been asked for just now, or during the timed phase before.
+            if aside := next((r.key for r in self.requests if r.key in self.asides), None):
+                press = self._loop(self.asides[aside], [self._advance, aside, ESCAPE])
+                self.requests = [r for r in self.requests if r.key not in self.asides]
+                if press.name == ESCAPE:
+                    return ESCAPE, shown_s
             press = self._loop([scene], [*keys, *self.asides])
             shown_s += press.time - self._onset
             if press.name in keys:
                 return press.name, shown_s
-            self._loop(self.asides[press.name], [self._advance, press.name])
-            self.requests[before:] = [r for r in self.requests[before:] if r.key != press.name]
 
     def _loop(self, pictures: Sequence[Scene], keys: Collection[str]) -> KeyPress:
         presses = self._frame(pictures[0], begins=True)
@@ -195,7 +200,12 @@ class Stage:
         presses = self._collect()
         if self.stop_reason:
             raise Interrupted(self.stop_reason) if take else Stop(self.stop_reason)
-        if presses and take and any(press.name == ESCAPE for press in presses):
+        if (
+            presses
+            and take
+            and not self._answered
+            and any(press.name == ESCAPE for press in presses)
+        ):
             raise Interrupted(ESCAPE)
         if self._monitor and self._reminder and self._monitor.departures:
             self._abort(

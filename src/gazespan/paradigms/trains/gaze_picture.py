@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +9,6 @@ from PIL import Image, ImageFilter
 
 from gazespan.core.samples import both_eyes
 from gazespan.core.scene import Box
-from gazespan.core.settings import BUNDLED, PictureFile, sha256
 from gazespan.paradigms.trains.protocol import Artwork
 from gazespan.report.charts import INK, chart
 from gazespan.report.section import Chart
@@ -33,7 +31,7 @@ def gaze_picture(session: StoredSession, artwork: Artwork, deterministic: str) -
     page = Image.new("RGBA", size, "white")
     layers = [(artwork.backdrop.box, artwork.backdrop.picture)]
     for box, file in layers + [(feature.box, feature.a) for feature in artwork.features.values()]:
-        if path := _as_shown(file):
+        if path := file.locate(session.folder):
             with Image.open(path) as picture:
                 scaled = round(box.width * _PX_PER_DEG), round(box.height * _PX_PER_DEG)
                 small = picture.convert("RGBA").resize(scaled, Image.Resampling.BOX)
@@ -64,13 +62,6 @@ def gaze_picture(session: StoredSession, artwork: Artwork, deterministic: str) -
         "Boxes are the AOIs, and the heavy one is the deterministic feature."
     )
     return chart(draw, caption, (9.4, 9.4 * view.height / view.width), (0, 0, 0, 0))
-
-
-def _as_shown(file: PictureFile) -> Path | None:
-    """The very picture that was shown, if this machine has it."""
-    name = file.path.replace("\\", "/").rpartition("/")[2]
-    places = (Path(file.path), BUNDLED / "stimuli" / "trains" / name)
-    return next((path for path in places if path.is_file() and sha256(path) == file.sha256), None)
 
 
 def _density(session: StoredSession, view: Box, size: tuple[int, int]) -> np.ndarray:
