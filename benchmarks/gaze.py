@@ -119,7 +119,8 @@ def _cost(seconds: float, frame_hz: int, settings: TrackerSettings) -> Iterator[
 
     share = 100 * frame_hz * _paced_costs(frames, frame_hz, work)
     median, p99 = np.percentile(share, [50, 99])
-    setup = f"{settings.rate_hz} Hz, {'two eyes' if settings.eye == 'both' else 'one eye'}, {frame_hz} Hz loop"
+    eyes = "two eyes" if settings.eye == "both" else "one eye"
+    setup = f"{settings.rate_hz} Hz, {eyes}, {frame_hz} Hz loop"
     yield Result(
         f"Gaze work, driver and 8 AOIs: {setup}",
         f"median {median:.2f}%, 99th percentile {p99:.2f}%",

@@ -38,7 +38,8 @@ def _capacity(n: int) -> Iterator[Result]:
         covered = sum(r["k_low"] <= k <= r["k_high"] for r in results)
         yield Result(
             f"Pilots with K = {k}, {len(results)} sessions of the three tasks",
-            f"interval covers {covered / len(results):.0%}; mean K {fmean(r['k'] for r in results):.2f}",
+            f"interval covers {covered / len(results):.0%}; "
+            f"mean K {fmean(r['k'] for r in results):.2f}",
             "the true K",
             "95%, within sampling error",
             bool(covered >= binom.ppf(0.01, len(results), 0.95)),
@@ -57,7 +58,8 @@ def _verified_attention(n: int) -> Result:
     sampled = fmean(r["attention_high"] - r["attention_low"] for r in given)
     return Result(
         f"Gaze-verified A in {len(given)} of {n} pilots: 10% unseen, 10 dropouts a minute",
-        f"{fmean(r['unseen_rate'] for r in results):.1%} found unseen; covers {covered:.0%}, width {width:.2f}",
+        f"{fmean(r['unseen_rate'] for r in results):.1%} found unseen; "
+        f"covers {covered:.0%}, width {width:.2f}",
         f"unaided range {unaided:.2f}, or {sampled:.2f} with sampling error",
         "covers 90%",
         covered >= 0.9,

@@ -60,7 +60,8 @@ def test_the_default_pilot_needs_no_psychopy_and_leaves_four_labelled_reports(tm
 
 def test_help_imports_neither_psychopy_nor_the_scientific_stack():
     heavy = ["psychopy", "numpy", "pandas", "scipy", "matplotlib", "numba", "pydantic"]
-    code = f"import sys; sys.modules.update(dict.fromkeys({heavy})); from gazespan.cli import main; main()"
+    code = f"import sys; sys.modules.update(dict.fromkeys({heavy})); "
+    code += "from gazespan.cli import main; main()"
     assert "resume" in python(code, "--help")
 
 
@@ -201,7 +202,10 @@ def test_the_worked_example_gets_pilot_gaze_resume_and_report(tmp_path, capsys):
 
 
 def test_nothing_in_the_package_is_posix_only():
-    posix = r"\b(fcntl|termios|pwd|grp|resource)\b\.|import (fcntl|termios|pwd|resource)|os\.(fork|getuid|statvfs|kill|symlink|O_DIRECTORY)|SIG(KILL|HUP|ALRM|USR)|/tmp|/dev/"
+    posix = (
+        r"(import|from) (fcntl|termios|pwd|grp|resource)\b|SIG(KILL|HUP|ALRM|USR)|/tmp|/dev/"
+        r"|os\.(fork|getuid|statvfs|kill|symlink|O_DIRECTORY)"
+    )
     sources = [*(ROOT / "src").rglob("*.py"), *(ROOT / "experiments").glob("*.py")]
     assert [
         path.name for path in sources if re.search(posix, path.read_text(encoding="utf-8"))

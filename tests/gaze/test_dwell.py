@@ -1,3 +1,4 @@
+import itertools
 from collections import Counter
 
 import numpy as np
@@ -35,7 +36,7 @@ def recording(description):
 def phases_at(times):
     return [
         Phase(name="p", onset=on / 1000, offset=off / 1000, requested_ms=None, aois=AOIS[n % 3])
-        for n, (on, off) in enumerate(zip(times, times[1:], strict=False))
+        for n, (on, off) in enumerate(itertools.pairwise(times))
     ]
 
 

@@ -37,7 +37,17 @@ def trial(start, end, x=np.nan, edges=(1000, 1000)):
         (trial(0, 1500), False),
         (np.delete(trial(0, 0), slice(450, 700)), False),
     ],
-    ids="shut shut-from-the-start away dropout doubtful partly nearby all-missing link-gap".split(),
+    ids=[
+        "shut",
+        "shut-from-the-start",
+        "away",
+        "dropout",
+        "doubtful",
+        "partly",
+        "nearby",
+        "all-missing",
+        "link-gap",
+    ],
 )
 def test_only_shut_or_averted_eyes_are_a_lapse(samples, expected):
     assert unseen(samples, phase(1.0, 1.25), RIG.screen, 500) is expected

@@ -79,7 +79,7 @@ def test_time_on_an_aside_is_no_part_of_the_response_time():
 
 def test_a_scene_that_was_not_prepared_is_never_built_mid_trial():
     stage = stage_on(VirtualDisplay(60))
-    with pytest.raises(RuntimeError, match="stage.prepare"):
+    with pytest.raises(RuntimeError, match=r"stage\.prepare"):
         stage.show(Scene("surprise"), 100)
     stage.finish()
 

@@ -40,8 +40,8 @@ class Window:
             monitors = len(pyglet.canvas.get_display().get_screens())
             if screen.number >= monitors:
                 raise InputError(
-                    f"The rig file asks for monitor number {screen.number}, but only {monitors} can "
-                    "be found, counted from 0. Switch it on, or correct `number`."
+                    f"The rig file asks for monitor number {screen.number}, but only {monitors} "
+                    "can be found, counted from 0. Switch it on, or correct `number`."
                 )
 
             self._visual = visual

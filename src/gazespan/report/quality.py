@@ -93,7 +93,7 @@ def review_reasons(session: StoredSession, quality: Quality, review: Review) -> 
             yield f"{share:.0%} {what} (the limit is {limit:.0%})."
     sittings = [datetime.fromisoformat(segment["at"]) for segment in session.logged("segment")]
     if sittings and sittings[-1] - sittings[0] > _ONE_VISIT:
-        yield f"The session was begun on {sittings[0]:%Y-%m-%d} and resumed on {sittings[-1]:%Y-%m-%d}."
+        yield f"It was begun on {sittings[0]:%Y-%m-%d} and resumed on {sittings[-1]:%Y-%m-%d}."
     if session.logged("practice_failed"):
         yield "Practice never met its criterion."
     if not quality.vsync and not session.header.simulated:
