@@ -10,6 +10,7 @@ from typing import Any
 
 import pandas as pd
 from joblib import Parallel, delayed
+from joblib.externals.loky import get_reusable_executor
 
 from gazespan.core.errors import InputError
 from gazespan.core.protocol import fingerprint
@@ -82,6 +83,8 @@ def read_sessions(
         delayed(_score)(job, scratch) for job in stale
     )
     study.entries += track(scored, len(stale), "Fitting models")
+    if in_parallel:  # idle workers would hold their memory while the report is made
+        get_reusable_executor(reuse=True).shutdown()
     study.entries.sort(key=lambda entry: entry.source)
 
     if not study.entries:
