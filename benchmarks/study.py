@@ -37,32 +37,36 @@ class Run:
     output: str
     seconds: float
     cpu_seconds: float
-    megabytes: float  # the peak of all its processes together
+    megabytes: float  # the peak of all its processes together, with shared libraries counted once
+    summed_rss: float  # and with them counted in every process
 
     def __str__(self) -> str:
         scored, reused = re.search(r"scored: ([\d,]+); reused: ([\d,]+)", self.output).groups()
         return (
-            f"{self.seconds:.0f} s ({self.cpu_seconds:.0f} s of CPU), {self.megabytes:.0f} MB; "
+            f"{self.seconds:.0f} s ({self.cpu_seconds:.0f} s of CPU), {self.megabytes:.0f} MB "
+            f"(summed RSS {self.summed_rss:.0f} MB); "
             f"{scored} fits fresh, {reused} reused"
         )
 
 
 def gazespan(*arguments: object) -> Run:
-    start, peak, cpu = time.perf_counter(), 0, {}
+    start, peak, rss, cpu = time.perf_counter(), 0, 0, {}
     with tempfile.TemporaryFile("w+") as log:
         command = [sys.executable, "-m", "gazespan", *map(str, arguments)]
         parent = psutil.Popen(command, stdout=log, stderr=log)
         while parent.poll() is None:
             with contextlib.suppress(psutil.Error):
                 family = [parent, *parent.children(recursive=True)]
-                peak = max(peak, sum(process.memory_info().rss for process in family))
+                memory = [process.memory_full_info() for process in family]
+                peak = max(peak, sum(getattr(each, "pss", each.rss) for each in memory))
+                rss = max(rss, sum(each.rss for each in memory))
                 cpu |= {process.pid: sum(process.cpu_times()[:2]) for process in family}
-            time.sleep(0.1)
+            time.sleep(0.25)
         log.seek(0)
         output = log.read()
     if parent.returncode:
         raise subprocess.SubprocessError(output)
-    return Run(output, time.perf_counter() - start, sum(cpu.values()), peak / 1e6)
+    return Run(output, time.perf_counter() - start, sum(cpu.values()), peak / 1e6, rss / 1e6)
 
 
 def independent_interactions(out: Path) -> dict[str, tuple[float, int, int]]:
