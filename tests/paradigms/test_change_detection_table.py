@@ -182,3 +182,11 @@ def test_conditions_are_fitted_apart_and_thin_ones_explained(score, tmp_path):
 def test_a_participant_with_no_usable_rows_is_named(score):
     scores = score(pd.concat([TRIALS, TRIALS.assign(participant="p2", response="NA")]))
     assert "No trials are left for: p2." in scores.notes
+
+
+def test_ids_that_differ_only_in_case_are_one_person(tmp_path):
+    lines = ["participant,set_size,n_changes,n_trials,n_change_responses"]
+    lines += ["Ab,2,0,30,3", "ab,2,1,30,28", "AB,6,0,30,5", "Ab,6,1,30,17"]
+    (tmp_path / "counts.csv").write_text("\n".join(lines))
+    scores = score_table(tmp_path / "counts.csv", "canonical", ScoringOptions())
+    assert [(each["participant"], each["n_trials"]) for each in scores.results] == [("Ab", 120)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 from gazespan.core.errors import InputError
 
@@ -35,3 +36,9 @@ def checked_id(typed: str) -> str:
 def person(participant: str) -> str:
     """Equal for IDs that differ only in case, or in how a file system spells an accent."""
     return unicodedata.normalize("NFC", participant.strip()).casefold()
+
+
+def first_spellings(typed: Iterable[str]) -> dict[str, str]:
+    """Maps each ID to the way that its person was first spelt."""
+    first: dict[str, str] = {}
+    return {name: first.setdefault(person(name), name) for name in typed}

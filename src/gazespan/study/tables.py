@@ -14,6 +14,7 @@ from gazespan.paradigms.change_detection import table as change_detection
 from gazespan.paradigms.change_detection.estimates import estimate_groups
 from gazespan.paradigms.change_detection.wording import concerns
 from gazespan.paradigms.trains import table as trains
+from gazespan.store.identity import first_spellings
 from gazespan.store.tables import BLANKS, find_column, read_table, require_column
 from gazespan.study.children import condense
 from gazespan.study.entries import REAL, SIMULATED, Entry, Study
@@ -61,7 +62,9 @@ def _trains(path: Path, cells: pd.DataFrame, options: ScoringOptions) -> Study:
     for role in ("participant", *_LABELS):
         if role in options.columns or find_column(cells, role):
             labels[role] = cells[require_column(cells, options.columns.get(role, role))]
-    if "participant" not in labels:
+    if "participant" in labels:
+        labels["participant"] = labels["participant"].map(first_spellings(labels["participant"]))
+    else:
         labels["participant"] = [Path(file).stem for file, _ in cells.index]
 
     own_options = replace(options, columns=columns)

@@ -12,6 +12,7 @@ import pandas as pd
 from gazespan.core.errors import InputError
 from gazespan.core.scoring import ScoringOptions
 from gazespan.models.capacity.design import MAX_SET_SIZE, TASKS, Flags, Floats, Ints, check_choice
+from gazespan.store.identity import first_spellings
 from gazespan.store.tables import (
     BLANKS,
     find_column,
@@ -208,8 +209,12 @@ def _participants(table: _Table, path: Path) -> np.ndarray:
             "names nobody. Give every trial its participant, or name another column with "
             "--column participant=NAME.",
         )
+        spellings = first_spellings(cells.unique())
+        if twins := [f"{typed} as {first}" for typed, first in spellings.items() if typed != first]:
+            table.notes.append(f"IDs that differ only in case are one person: {some(twins)}.")
+            cells = cells.map(spellings)
         ids = pd.Series(cells.unique())
-        alike = ids[ids.str.casefold().str.lstrip("0").duplicated(keep=False)]
+        alike = ids[ids.str.lstrip("0").duplicated(keep=False)]
         if len(alike):
             table.notes.append(f"These IDs are scored as different people: {some(list(alike))}.")
         return cells.to_numpy()

@@ -13,6 +13,7 @@ from gazespan.core.errors import InputError
 from gazespan.core.scoring import ScoringOptions
 from gazespan.models.gcm.trials import NOVEL, looks_like_milliseconds
 from gazespan.paradigms.trains.measures import DWELL_COLUMNS, FEATURE_COLUMNS, ITEM_TYPES, PHASES
+from gazespan.store.identity import first_spellings
 from gazespan.store.table_files import column_key
 from gazespan.store.tables import find_column, is_blank, locate, numbers, read_table, require_column
 
@@ -115,7 +116,7 @@ def _participants(table: pd.DataFrame, column: str | None) -> list[str]:
     if column is None:
         return [Path(file).stem for file, _ in table.index]
     _refuse(table, table[column] == "", f"column '{column}' is empty. Fill it in on every row.")
-    return list(table[column])
+    return list(table[column].map(first_spellings(table[column])))
 
 
 def _labels(table: pd.DataFrame, column: str, known: tuple[str, ...]) -> pd.Series:
