@@ -190,3 +190,30 @@ def test_ids_that_differ_only_in_case_are_one_person(tmp_path):
     (tmp_path / "counts.csv").write_text("\n".join(lines))
     scores = score_table(tmp_path / "counts.csv", "canonical", ScoringOptions())
     assert [(each["participant"], each["n_trials"]) for each in scores.results] == [("Ab", 120)]
+
+
+def labelled_counts(tmp_path, column, labels, changes=(3, 28, 5, 17)):
+    cells = list(zip((2, 2, 6, 6), (0, 1, 0, 1), changes, strict=True))
+    lines = [f"1,{label},{size},{n},30,{said}" for label in labels for size, n, said in cells]
+    header = f"participant,{column},set_size,n_changes,n_trials,n_change_responses"
+    (tmp_path / "counts.csv").write_text("\n".join([header, *lines]))
+    return score_table(tmp_path / "counts.csv", "canonical", ScoringOptions())
+
+
+def test_ids_that_start_again_in_each_group_are_different_people(tmp_path):
+    results = labelled_counts(tmp_path, "group", ["young", "old"]).results
+    assert [(each["group"], each["n_trials"]) for each in results] == [("young", 120), ("old", 120)]
+
+
+def test_psychopys_sessions_are_not_pooled_in_silence(tmp_path):
+    assert "--by visit" in " ".join(labelled_counts(tmp_path, "session", ["001", "002"]).notes)
+
+
+def test_an_unknown_word_for_simulated_is_not_taken_for_real(tmp_path):
+    with pytest.raises(InputError, match=r"'WAHR'.*neither true nor false"):
+        labelled_counts(tmp_path, "simulated", ["WAHR"])
+
+
+def test_a_constant_responder_has_no_k_to_average(tmp_path):
+    (result,) = labelled_counts(tmp_path, "site", ["a"], changes=[30] * 4).results
+    assert (result["k"], result["k_effective"], result["k_status"]) == (None, None, "chance")

@@ -123,6 +123,12 @@ def test_a_bad_cell_is_refused_with_its_row(trials, save, row, column, cell, mes
         read_trials(save(trials), ScoringOptions())
 
 
+def test_two_visits_sorted_together_are_not_taken_for_one(trials, save):
+    both = pd.concat([trials.assign(visit=1), trials.assign(visit=2)]).sort_index()
+    with pytest.raises(InputError, match="second visit"):
+        read_trials(save(both), ScoringOptions())
+
+
 @pytest.mark.parametrize("column", ["response", "f_p6", "dwell_p3"])
 def test_a_missing_column_is_named(trials, save, column):
     with pytest.raises(InputError, match=f"no column '{column}'.*--column {column}=NAME"):

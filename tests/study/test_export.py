@@ -333,6 +333,14 @@ def test_two_copies_of_a_session_are_refused(real, capsys):
     assert done.code == 2 and "are both Eun's visit 1" in done.err
 
 
+def test_a_copy_under_another_id_is_not_a_second_person(real, capsys):
+    shutil.copytree(real / "Eun", real / "Zed")
+    for header in (real / "Zed").rglob("session.json"):
+        header.write_text(header.read_text().replace('"Eun"', '"Zed"'))
+    done = command(capsys, "export", real, "--bids", real.with_name("bids"))
+    assert done.code == 2 and "is a copy of" in done.err
+
+
 def test_an_export_that_fails_leaves_nothing(real, monkeypatch, capsys):
     def full(*arguments):
         raise OSError(28, "No space left on device")

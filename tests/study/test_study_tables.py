@@ -197,3 +197,11 @@ def test_gaze_shares_and_summed_aic(tmp_path, capsys, one_core):
     assert "Too small for a test" in done.page
     dwell = pd.read_csv("out/dwell.csv")
     assert dwell["dwell_ms"].sum() == pytest.approx(1000 * table[DWELL_COLUMNS].to_numpy().sum())
+
+
+def test_named_visits_keep_the_tables_order(tmp_path, capsys):
+    visits = {"pre": 2.5, "post": 3.5}
+    people = [trials(f"P{n}", k + n / 10, visit=v) for v, k in visits.items() for n in range(6)]
+    assert "visit pre" in study(capsys, tmp_path, pd.concat(people)).out
+    again = command(capsys, "score", tmp_path / "out/trials.csv", "--task", "canonical")
+    assert "must not be pooled" in again.err

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from gazespan.cli import terminal
+from gazespan.cli import options, terminal
 
 
 class Only(str, Enum):
@@ -20,6 +20,7 @@ def export(
     source: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of sessions.")],
     bids: Annotated[Path, typer.Option(metavar="OUT", help="A new folder, outside DIR.")],
     only: Annotated[Only | None, typer.Option(help="Needed where DIR holds both kinds.")] = None,
+    roster: options.RosterFile = None,
     name: Annotated[
         str, typer.Option(metavar="TITLE", help="The data set's title.")
     ] = "Working-memory experiments",
@@ -27,7 +28,7 @@ def export(
     """Write sessions as a BIDS data set, without names or dates."""
     from gazespan.study.bids.export import export_sessions
 
-    done = export_sessions(source, bids, name, only.value if only else None, terminal.track)
+    done = export_sessions(source, bids, name, only.value if only else None, roster, terminal.track)
     terminal.notes(
         [*(f"Left out {each.folder}: {each.why}" for each in done.left_out), *done.notes]
     )

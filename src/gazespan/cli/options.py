@@ -63,6 +63,16 @@ Responses = Annotated[
     list[str] | None,
     typer.Option("--response", metavar="CODE=MEANING", help="Such as 1=change, 2=same or -1=drop."),
 ]
+RosterFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--roster", metavar="FILE", help="Groups. By default, roster.csv in or beside DIR."
+    ),
+]
+GuessBy = Annotated[
+    str | None,
+    typer.Option(metavar="COLUMN", help="A guessing rate for each level; K and A shared."),
+]
 GuessingRule = Annotated[Guessing, typer.Option(help="How informed guessing is identified.")]
 DetectionRule = Annotated[Detection, typer.Option(help="`published` is Eq 1b as printed.")]
 Thorough = Annotated[bool, typer.Option("--thorough", help="Trains: a much longer search.")]

@@ -24,10 +24,7 @@ def score(
     by: Annotated[
         list[str] | None, typer.Option(metavar="COLUMN", help="A separate fit for each level.")
     ] = None,
-    guess_by: Annotated[
-        str | None,
-        typer.Option(metavar="COLUMN", help="A guessing rate for each level; K and A shared."),
-    ] = None,
+    guess_by: options.GuessBy = None,
     guessing: options.GuessingRule = options.Guessing.equal,
     detection: options.DetectionRule = options.Detection.continuous,
     thorough: options.Thorough = False,

@@ -25,10 +25,7 @@ def study(
         Path | None,
         typer.Option(metavar="DIR", help="By default DIR/study; for a table, a new folder here."),
     ] = None,
-    roster: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Groups. By default, roster.csv in or beside DIR."),
-    ] = None,
+    roster: options.RosterFile = None,
     exclude: Annotated[
         list[str] | None,
         typer.Option(metavar="ID", help="Leave out a participant, or a session's folder in DIR."),
@@ -39,9 +36,7 @@ def study(
     task: options.OwnTask = None,
     columns: options.Columns = None,
     responses: options.Responses = None,
-    guess_by: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="A guessing rate for each of its levels.")
-    ] = None,
+    guess_by: options.GuessBy = None,
     guessing: options.GuessingRule = options.Guessing.equal,
     detection: options.DetectionRule = options.Detection.continuous,
     thorough: options.Thorough = False,

@@ -32,7 +32,7 @@ class Apparatus:
 
 @dataclass(eq=False)
 class Entry:
-    """One participant at one visit of one task. A damaged session has only `source`."""
+    """One participant at one visit of one task. A damaged session has no `task`."""
 
     source: str  # its folder within the study, or the table's name
     participant: str = ""
@@ -120,7 +120,9 @@ class Sample:
     @property
     def visits(self) -> dict[str, list[Entry]]:
         """The included entries, in which a person appears once a visit."""
-        ordered = sorted(self.included, key=lambda e: (len(e.visit) * e.visit.isdigit(), e.visit))
+        ordered = self.included  # names, such as pre and post, keep the table's order
+        if all(entry.visit.isdecimal() for entry in ordered):
+            ordered.sort(key=lambda entry: int(entry.visit))
         return grouped(ordered, lambda entry: entry.visit)
 
 

@@ -20,7 +20,7 @@ def select(study: Study, roster: Roster | None, unwanted: Sequence[str], review:
     entries = [entry for entry in study.entries if entry.task]
     _exclude_copies(entries)
     study.notes += _unify_spellings(entries, roster)
-    study.notes += _assign_groups(entries, roster)
+    study.notes += _assign_groups(entries, roster, {entry.person for entry in study.entries})
     for entry in entries:
         if not entry.finished:
             entry.exclude(
@@ -54,7 +54,7 @@ def _unify_spellings(entries: list[Entry], roster: Roster | None) -> list[str]:
     return notes
 
 
-def _assign_groups(entries: list[Entry], roster: Roster | None) -> list[str]:
+def _assign_groups(entries: list[Entry], roster: Roster | None, present: set[str]) -> list[str]:
     notes = []
     spellings: dict[str, str] = {}
     for entry in entries:
@@ -67,7 +67,6 @@ def _assign_groups(entries: list[Entry], roster: Roster | None) -> list[str]:
     if grouping and (lacking := sorted({e.participant for e in expected if not e.group})):
         notes.append(f"In no group, and so in no comparison of groups: {some(lacking)}.")
     if roster:
-        present = {entry.person for entry in entries}
         if not present & listed.keys():
             notes.append(f"{roster.path.name} names none of these participants.")
         elif absent := [name for key, name in listed.items() if key not in present]:

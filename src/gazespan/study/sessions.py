@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,9 +24,8 @@ from gazespan.store.layout import DERIVED, EVENTS
 from gazespan.store.reader import read_header
 from gazespan.study.children import condense
 from gazespan.study.entries import REAL, SIMULATED, SIMULATED_GAZE, Apparatus, Entry, Study
+from gazespan.study.progress import Track
 from gazespan.study.reliability import half_counts
-
-Track = Callable[[Iterable[Any], int, str], Iterable[Any]]
 
 _FEW = 4  # sessions: starting more processes would not pay
 _LABELS = ("participant", "task", "visit", "simulated", "finished", "protocol", "review_reasons")
@@ -112,7 +110,7 @@ def _score(job: _Job, scratch: Path) -> Entry:
     try:
         scored = score_session(job.folder, job.options, job.own_task)
     except Exception as error:  # a lab's own scorer may raise anything
-        return _unreadable(job.source, error)
+        return _unreadable(job.source, error, job.header.participant)
     try:
         reported = write_derived(scored)
         if not reported.notes:  # which would say that an old file is still in place
@@ -125,8 +123,8 @@ def _score(job: _Job, scratch: Path) -> Entry:
     return _entry(job, scored.result, spare)
 
 
-def _unreadable(source: str, error: Exception) -> Entry:
-    entry = Entry(source)
+def _unreadable(source: str, error: Exception, participant: str = "") -> Entry:
+    entry = Entry(source, participant)
     explained = isinstance(error, InputError | OSError)
     entry.exclude("unreadable", str(error) if explained else f"Scoring failed: {error!r}")
     return entry

@@ -25,20 +25,11 @@ _LABELS = ("group", "visit", "protocol")
 
 def read_study_table(path: Path, task: str | None, options: ScoringOptions) -> Study:
     name = table_task(path, task)
-    cells = read_table(path, ["participant", "response", "set_size", *options.columns.values()])
-    if all(column in cells for column in ("session", "sample", "included")):
-        raise InputError(
-            f"{path} was written by gazespan study, and has rows that must not be pooled. Give the "
-            "folder or table that it came from; or keep the rows to analyse and delete the "
-            "'included' column."
-        )
-    if name == "trains":
-        return _trains(path, cells, options)
-    return _change_detection(path, name, options, find_column(cells, "protocol") is not None)
+    return _trains(path, options) if name == "trains" else _change_detection(path, name, options)
 
 
-def _change_detection(path: Path, task: str, options: ScoringOptions, protocols: bool) -> Study:
-    rows = change_detection.read_trials(path, task, replace(options, by=("protocol",) * protocols))
+def _change_detection(path: Path, task: str, options: ScoringOptions) -> Study:
+    rows = change_detection.read_trials(path, task, options)
     study = Study(path, options, [], list(rows.attrs["notes"]))
     rows.attrs = {}
     if "simulated" in rows:
@@ -55,9 +46,10 @@ def _change_detection(path: Path, task: str, options: ScoringOptions, protocols:
     return study
 
 
-def _trains(path: Path, cells: pd.DataFrame, options: ScoringOptions) -> Study:
+def _trains(path: Path, options: ScoringOptions) -> Study:
     # The trains reader knows nothing of groups and visits, so they are read here.
     columns = {role: name for role, name in options.columns.items() if role not in _LABELS}
+    cells = read_table(path, ["participant", "response", *options.columns.values()])
     labels = pd.DataFrame(index=cells.index)
     for role in ("participant", *_LABELS):
         if role in options.columns or find_column(cells, role):

@@ -85,7 +85,7 @@ def describe(design: Design, responses: np.ndarray) -> dict[str, list[Any]]:
 def _solution(fits: Fits) -> dict[str, list[Any]]:
     check, whole_display = goodness(fits), fits.design.whole_display
     columns: dict[str, Any] = {
-        "k": fits.k,
+        "k": np.where(fits.at_chance, np.nan, fits.k),  # or a guesser would be averaged in
         "k_low": fits.k_low,
         "k_high": fits.k_high,
         "k_status": np.select(
@@ -93,7 +93,7 @@ def _solution(fits: Fits) -> dict[str, list[Any]]:
             ["chance", "lower bound", "range"],
             "estimate",
         ),
-        "k_effective": fits.k_effective,
+        "k_effective": np.where(fits.at_chance, np.nan, fits.k_effective),
         "separable": fits.separable,
         "attention": fits.attention,
         "attention_identified": fits.separable & (not whole_display),

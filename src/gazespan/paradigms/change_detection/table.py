@@ -16,7 +16,7 @@ from gazespan.paradigms.change_detection.wording import PROBLEMS
 from gazespan.paradigms.score import TableScores
 
 _STATUS_NOTES = {
-    "chance": "Responses are no better than chance, so k means nothing.",
+    "chance": "Responses are no better than chance, so there is no k.",
     "lower bound": "The data set no upper limit on K: report 'at least k_low'.",
 }
 
@@ -35,6 +35,10 @@ def read_trials(path: Path, task: str, options: ScoringOptions) -> pd.DataFrame:
 def score_table(path: Path, task: str, options: ScoringOptions) -> TableScores:
     rows, notes = clean_rows(path, task, options)
     columns = list(dict.fromkeys(("participant", *options.by)))
+    for label in ("group", "protocol"):  # IDs often start again from 1 in each group
+        if label in rows and (rows.groupby(columns)[label].nunique() > 1).any():
+            columns.append(label)
+            notes.append(f"Some IDs come under more than one {label}, so each is fitted apart.")
     estimates = estimate_groups(rows, columns, task, options)
     results = [
         {"participant": each.labels["participant"], "task": task} | each.labels | each.values

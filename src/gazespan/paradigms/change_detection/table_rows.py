@@ -11,13 +11,13 @@ import pandas as pd
 
 from gazespan.core.errors import InputError
 from gazespan.core.scoring import ScoringOptions
-from gazespan.models.capacity.design import MAX_SET_SIZE, TASKS, Flags, Floats, Ints, check_choice
+from gazespan.models.capacity.design import MAX_SET_SIZE, TASKS, Flags, Ints, check_choice
+from gazespan.store.codes import TRUTH, decode, plain_code, refuse, refuse_study_output, truths
 from gazespan.store.identity import first_spellings
 from gazespan.store.tables import (
     BLANKS,
     find_column,
     is_blank,
-    locate,
     numbers,
     read_table,
     require_column,
@@ -27,25 +27,11 @@ _COUNTS = ("n_trials", "n_change_responses")
 _MEASURES = ("set_size", "n_changes", "response", *_COUNTS)
 ROLES = ("participant", *_MEASURES, "practice", "status", "visit", "group")
 
-_TRUTH = dict.fromkeys(("1", "true", "t", "yes", "y"), 1.0)
-_TRUTH |= dict.fromkeys(("0", "false", "f", "no", "n"), 0.0)
-_CHANGE = _TRUTH | dict.fromkeys(("change", "changed", "different", "diff"), 1.0)
+_CHANGE = TRUTH | dict.fromkeys(("change", "changed", "different", "diff"), 1.0)
 _CHANGE |= dict.fromkeys(("same", "no change", "nochange", "no_change", "no-change"), 0.0)
-_PRACTICE = _TRUTH | {"practice": 1.0} | dict.fromkeys(("main", "test", *BLANKS), 0.0)
+_PRACTICE = TRUTH | {"practice": 1.0} | dict.fromkeys(("main", "test", *BLANKS), 0.0)
 _DROP, _BLANK = -1.0, -2.0
 _MEANINGS = {"change": 1.0, "same": 0.0, "drop": _DROP}
-
-
-def _code(text: str) -> str:
-    """One spelling for 1 and 1.0, and for PsychoPy's ['f'] and f."""
-    text = re.sub(r"^\['(.*)'\]$", r"\1", text.strip().casefold())
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
-
-
-def _decode(cells: pd.Series, meanings: Mapping[str, float]) -> Floats:
-    """NaN where a cell has no known meaning."""
-    codes, texts = pd.factorize(cells)
-    return np.array([meanings.get(_code(text), np.nan) for text in texts], dtype=float)[codes]
 
 
 def some(names: list[str]) -> str:
@@ -60,6 +46,7 @@ class _Table:
             check_choice("role in --column", role, ROLES)
         self.names = options.columns
         self.frame = read_table(path, [*ROLES[:6], *self.names.values()])
+        refuse_study_output(self.frame)
         self.notes: list[str] = []
         if skipped := self.frame.attrs["skipped"]:
             self.notes.append(f"Skipped, as they hold no trials: {some(skipped)}.")
@@ -79,11 +66,7 @@ class _Table:
             self.frame = self.frame[~mask]
 
     def refuse(self, mask: Flags, column: str, problem: str) -> None:
-        if count := int(mask.sum()):
-            raise InputError(
-                f"{locate(self.frame, mask)}: '{self.frame[column].iloc[mask.argmax()]}' in column "
-                f"'{column}' ({count:,} such row{'s' * (count > 1)}) {problem}"
-            )
+        refuse(self.frame, mask, problem, column)
 
     def whole(self, role: str, least: int, most: int) -> Ints:
         column = self.require(role)
@@ -113,7 +96,8 @@ def clean_rows(path: Path, task: str, options: ScoringOptions) -> tuple[pd.DataF
     if lost := sorted(sources - _sources(table)):
         table.notes.append(f"No trials are left for: {some(lost)}.")
 
-    labels = {role: table.find(role) for role in ("visit", "group")}
+    labels = {role: table.find(role) for role in ("visit", "group", "protocol")}
+    labels["visit"] = labels["visit"] or table.find("session")  # as PsychoPy calls it
     for name in filter(None, (*options.by, options.guess_by)):
         if name not in rows and not labels.get(name):
             labels[name] = require_column(table.frame, name, "Name one in --by or --guess-by.")
@@ -122,7 +106,7 @@ def clean_rows(path: Path, task: str, options: ScoringOptions) -> tuple[pd.DataF
             rows[name] = table.frame[column].replace("", "(blank)").to_numpy()
     for name in ("simulated", "unseen"):
         if name not in rows and (column := table.find(name)):
-            rows[name] = pd.array(_decode(table.frame[column], _TRUTH), dtype="boolean")
+            rows[name] = pd.array(truths(table.frame, column), dtype="boolean")
     return rows.reset_index(drop=True), table.notes
 
 
@@ -138,7 +122,7 @@ def _drop_unscored(table: _Table) -> None:
     size, changes = (table.frame[table.require(role)] for role in ("set_size", "n_changes"))
     table.drop(is_blank(size) & is_blank(changes), "that are not trials, such as instructions")
     if column := table.find("practice"):
-        practice = _decode(table.frame[column], _PRACTICE)
+        practice = decode(table.frame[column], _PRACTICE)
         table.refuse(np.isnan(practice), column, "is not true or false. Recode or rename it.")
         table.drop(practice == 1, "of practice")
     else:
@@ -146,7 +130,7 @@ def _drop_unscored(table: _Table) -> None:
             if re.fullmatch(r"prac\w*\.thisN", column, re.IGNORECASE):
                 table.drop(~is_blank(table.frame[column]), f"of PsychoPy's {column[:-6]} loop")
     if column := table.find("status"):
-        completed = _decode(table.frame[column], {"completed": 1, "aborted": 0, "interrupted": 0})
+        completed = decode(table.frame[column], {"completed": 1, "aborted": 0, "interrupted": 0})
         # Elsewhere a column of this name may say "patient" or "control".
         if "status" in table.names or not np.isnan(completed).all():
             table.refuse(
@@ -176,9 +160,9 @@ def _responses(table: _Table, given: Mapping[str, str]) -> dict[str, Ints]:
     meanings = dict.fromkeys(BLANKS, _BLANK) | _CHANGE
     for code, meaning in given.items():
         check_choice("meaning in --response", meaning, tuple(_MEANINGS))
-        meanings[_code(code)] = _MEANINGS[meaning]
+        meanings[plain_code(code)] = _MEANINGS[meaning]
     cells = table.frame[column]
-    said = _decode(cells, meanings)
+    said = decode(cells, meanings)
     if np.isnan(said).any():
         first = cells[np.isnan(said)].iloc[0]
         table.refuse(
@@ -189,7 +173,7 @@ def _responses(table: _Table, given: Mapping[str, str]) -> dict[str, Ints]:
             f"The column holds: {some([code or '(blank)' for code in cells.unique()])}.",
         )
     answers = said[said >= 0]
-    codes = sorted({_code(text) for text in cells[said >= 0].unique()})
+    codes = sorted({plain_code(text) for text in cells[said >= 0].unique()})
     if given and len(codes) > 1 and np.ptp(answers) == 0:
         raise InputError(
             f"The responses {some(codes)} would all mean '{'change' if answers[0] else 'same'}'. "
@@ -234,7 +218,7 @@ def _changes(table: _Table, set_size: Ints, task: str) -> Ints:
             f"is not the {task} task. Correct --task, or score each task's rows separately.",
         )
     column = table.require("n_changes")
-    worded = _decode(table.frame[column], _CHANGE)
+    worded = decode(table.frame[column], _CHANGE)
     changes = table.whole("n_changes", 0, 10**6) if np.isnan(worded).any() else worded.astype(int)
     table.refuse(
         changes > set_size,

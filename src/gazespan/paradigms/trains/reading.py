@@ -7,12 +7,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from gazespan.core.errors import InputError
 from gazespan.core.scoring import ScoringOptions
 from gazespan.models.gcm.trials import NOVEL, looks_like_milliseconds
 from gazespan.paradigms.trains.measures import DWELL_COLUMNS, FEATURE_COLUMNS, ITEM_TYPES, PHASES
+from gazespan.store.codes import plain_code, refuse, refuse_study_output, truths
 from gazespan.store.identity import first_spellings
 from gazespan.store.table_files import column_key
 from gazespan.store.tables import find_column, is_blank, locate, numbers, read_table, require_column
@@ -20,7 +20,6 @@ from gazespan.store.tables import find_column, is_blank, locate, numbers, read_t
 _REQUIRED = ("phase", "item_type", "category", "response", *FEATURE_COLUMNS)
 _ROLES = ("participant", *_REQUIRED, *DWELL_COLUMNS, "simulated")
 _CATEGORIES, _OLD_NEW = ("A", "B"), ("old", "new")
-_TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False, "": False}
 
 
 def read_trials(path: Path, options: ScoringOptions) -> pd.DataFrame:
@@ -31,6 +30,7 @@ def read_trials(path: Path, options: ScoringOptions) -> pd.DataFrame:
             f"The roles are: {', '.join(_ROLES)}."
         )
     table = read_table(path, [options.columns.get(role, role) for role in _ROLES])
+    refuse_study_output(table)
     columns = _find_columns(table, options.columns)
     notes = [f"Skipped {name}, which holds no trials." for name in table.attrs["skipped"]]
 
@@ -53,12 +53,12 @@ def read_trials(path: Path, options: ScoringOptions) -> pd.DataFrame:
     for role in FEATURE_COLUMNS:
         trials[role] = _feature_codes(table, columns[role])
     _check_items(trials)
-    _check_one_session_each(trials)
+    _check_one_session_each(trials, table)
 
     if DWELL_COLUMNS[0] in columns:
         dwell = np.column_stack([_dwell(table, columns[role]) for role in DWELL_COLUMNS])
         blank = np.isnan(dwell)
-        _refuse(
+        refuse(
             table,
             blank.any(axis=1) & ~blank.all(axis=1) & (dwell == 0).any(),
             "a dwell cell is empty, though the table writes 0 for no gaze elsewhere. Fill it in, "
@@ -74,9 +74,7 @@ def read_trials(path: Path, options: ScoringOptions) -> pd.DataFrame:
             "scored alone. If they have other names, give each as --column dwell_d=NAME."
         )
     if "simulated" in columns:
-        flags = table[columns["simulated"]].str.lower().map(_TRUTH)
-        _refuse(table, flags.isna(), "is neither true nor false. Correct it.", columns["simulated"])
-        trials["simulated"] = flags.astype(bool)
+        trials["simulated"] = truths(table, columns["simulated"]) == 1
 
     # An unanswered training item was still seen, with its feedback, and so stays an exemplar.
     unanswered = (trials["response"] == "") & (trials["phase"] != "training")
@@ -105,17 +103,10 @@ def _find_columns(table: pd.DataFrame, names: Mapping[str, str]) -> dict[str, st
     }
 
 
-def _refuse(frame: pd.DataFrame, bad: ArrayLike, problem: str, column: str | None = None) -> None:
-    rows = np.asarray(bad)
-    if rows.any():
-        cell = f"'{frame[column].iloc[rows.argmax()]}' in column '{column}' " if column else ""
-        raise InputError(f"{locate(frame, rows)}: {cell}{problem}")
-
-
 def _participants(table: pd.DataFrame, column: str | None) -> list[str]:
     if column is None:
         return [Path(file).stem for file, _ in table.index]
-    _refuse(table, table[column] == "", f"column '{column}' is empty. Fill it in on every row.")
+    refuse(table, table[column] == "", f"column '{column}' is empty. Fill it in on every row.")
     return list(table[column].map(first_spellings(table[column])))
 
 
@@ -123,7 +114,7 @@ def _labels(table: pd.DataFrame, column: str, known: tuple[str, ...]) -> pd.Seri
     spellings = {column_key(label): label for label in known}
     labels = table[column].map(lambda cell: spellings.get(column_key(cell).replace("isat", "izat")))
     remedy = f"Use one of {', '.join(known)}, or remove the row."
-    _refuse(table, labels.isna(), f"is not a known code. {remedy}", column)
+    refuse(table, labels.isna(), f"is not a known code. {remedy}", column)
     return labels
 
 
@@ -139,13 +130,8 @@ def _meanings(responses: Mapping[str, str]) -> dict[str, list[str]]:
                 f"--response {code}={meaning} gives no meaning that the trains task has. "
                 "Use A, B, old, new or drop, or a pair such as A/old for a code used in both tests."
             )
-        meanings[_code(code)] = [known[part] for part in parts]
+        meanings[plain_code(code)] = [known[part] for part in parts]
     return meanings
-
-
-def _code(cell: str) -> str:
-    """pandas saves whole numbers as 1.0 once their column has a gap."""
-    return cell.strip().lower().removesuffix(".0")
 
 
 def _answers(
@@ -157,12 +143,12 @@ def _answers(
         table[column], is_blank(table[column]), recognition, strict=True
     ):
         allowed = ("", *(_OLD_NEW if old_new else _CATEGORIES))
-        options = meanings.get(_code(cell), [""] if blank else [])
+        options = meanings.get(plain_code(cell), [""] if blank else [])
         answers.append(next((answer for answer in options if answer in allowed), None))
     unknown = np.array([answer is None for answer in answers])
     first, second = _OLD_NEW if recognition[unknown.argmax()] else _CATEGORIES
     cell = table[column].iloc[unknown.argmax()]
-    _refuse(
+    refuse(
         table,
         unknown,
         f"should be {first} or {second}. Correct it, or say what it means with --response "
@@ -175,13 +161,13 @@ def _answers(
 def _feature_codes(table: pd.DataFrame, column: str) -> np.ndarray:
     codes = numbers(table, column)
     remedy = "Use 0 for category A's form, 1 for B's and 2 for the novel form."
-    _refuse(table, ~np.isin(codes, (0, 1, NOVEL)), f"is not a feature code. {remedy}", column)
+    refuse(table, ~np.isin(codes, (0, 1, NOVEL)), f"is not a feature code. {remedy}", column)
     return codes.astype(int)
 
 
 def _dwell(table: pd.DataFrame, column: str) -> np.ndarray:
     dwell = numbers(table, column)
-    _refuse(table, dwell < 0, "is negative. Give dwell in seconds, and 0 for no gaze.", column)
+    refuse(table, dwell < 0, "is negative. Give dwell in seconds, and 0 for no gaze.", column)
     return dwell
 
 
@@ -190,12 +176,12 @@ def _check_items(trials: pd.DataFrame) -> None:
     features, kind = trials[FEATURE_COLUMNS].to_numpy(), trials["item_type"].to_numpy()
     training = (trials["phase"] == "training").to_numpy()
     d, p = features[:, :1], features[:, 1:]
-    _refuse(
+    refuse(
         trials,
         training & (trials["category"] == "").to_numpy(),
         "a training item has no category. Fill in A or B.",
     )
-    _refuse(
+    refuse(
         trials,
         training & (d[:, 0] != (trials["category"] == "B").to_numpy()),
         "f_d does not give this training item's category. Put the deterministic feature in f_d, "
@@ -210,7 +196,7 @@ def _check_items(trials: pd.DataFrame) -> None:
         ("new_d", ~familiar_d & (n_novel == 0) & (n_a != 3), "D alone is novel and most P agree"),
         ("all_new_p", familiar_d & (n_novel == 6), "the six P features alone are novel"),
     ):
-        _refuse(
+        refuse(
             trials,
             (kind == name) & ~fits,
             f"the features are not those of a {name} item, in which {rule}. Correct the item type "
@@ -218,15 +204,21 @@ def _check_items(trials: pd.DataFrame) -> None:
         )
 
 
-def _check_one_session_each(trials: pd.DataFrame) -> None:
+def _check_one_session_each(trials: pd.DataFrame, table: pd.DataFrame) -> None:
+    remedy = "give each session its own name in a participant column (--column participant=NAME)."
+    for label in ("visit", "session", "group"):
+        if column := find_column(table, label):
+            cells = table[column].str.casefold()
+            first = cells.groupby(trials["participant"].to_numpy()).transform("first")
+            refuse(table, cells != first, f"is this participant's second {label}: {remedy}", column)
     by_child = trials.groupby("participant", sort=False)["phase"]
     starts = trials["phase"] != by_child.shift()
     again = starts & trials.duplicated(["participant", "phase"]) & (trials["phase"] == "training")
-    _refuse(
+    refuse(
         trials,
         again,
         "training starts a second time for this participant. Keep the rows in the order shown, and "
-        "give each session its own name in a participant column (--column participant=NAME).",
+        + remedy,
     )
 
 
@@ -236,14 +228,14 @@ def _check_seconds(trials: pd.DataFrame) -> None:
         total = dwell.sum(axis=1)
         for whole in (1, 100):
             if (total > 0).sum() >= 8 and np.allclose(total[total > 0], whole, rtol=0.02):
-                _refuse(
+                refuse(
                     rows,
                     total > 0,
                     f"dwell adds up to {whole} on every trial, so it looks like shares. "
                     "Give the time on each feature, in seconds.",
                 )
         if looks_like_milliseconds(dwell):
-            _refuse(
+            refuse(
                 rows,
                 total > 0,
                 f"dwell looks like milliseconds, with a median of {np.median(dwell[dwell > 0]):g}. "

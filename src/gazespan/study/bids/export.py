@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,12 +17,12 @@ from gazespan.core.errors import InputError
 from gazespan.store.derived import to_csv
 from gazespan.store.identity import person
 from gazespan.store.layout import find_sessions
-from gazespan.store.roster import find_roster
+from gazespan.store.roster import find_roster, read_roster
 from gazespan.study.bids import description
 from gazespan.study.bids.runs import write_session
 from gazespan.study.bids.survey import Entry, Kind, LeftOut, choose, examine
+from gazespan.study.progress import Track
 
-Track = Callable[[Iterable[Any], int, str], Iterable[Any]]
 _FEW = 12  # sessions, for which starting more processes would not pay
 
 
@@ -35,8 +35,9 @@ class Export:
     notes: list[str]
 
 
-def export_sessions(source: Path, out: Path, name: str, only: Kind | None, track: Track) -> Export:
-    """`track` wraps long work, given its length and a description, to show progress."""
+def export_sessions(
+    source: Path, out: Path, name: str, only: Kind | None, roster_file: Path | None, track: Track
+) -> Export:
     if not source.is_dir():
         raise InputError(f"There is no folder {source}. Give the one that holds the sessions.")
     _refuse_existing(out)
@@ -48,7 +49,7 @@ def export_sessions(source: Path, out: Path, name: str, only: Kind | None, track
     folders = find_sessions(source)
     if not folders:
         raise InputError(f"There are no sessions in {source}. Give a folder such as data.")
-    roster = find_roster(source)
+    roster = read_roster(roster_file) if roster_file else find_roster(source)
     groups = roster.groups if roster else {}
 
     def each(work: Callable[..., Any], jobs: Sequence[tuple[Any, ...]], doing: str) -> list[Any]:

@@ -30,6 +30,7 @@ class Entry:
     visit: int
     simulated: bool
     finished: bool
+    begun: tuple[str, int]  # its time and seed, which a copy keeps even if it is renamed
     protocol: str  # its fingerprint
     eyes: dict[int, list[str]]  # those that were seen, by segment
 
@@ -61,6 +62,7 @@ def examine(folder: Path) -> Entry | LeftOut:
         header.visit,
         header.simulated,
         session.finished,
+        (header.created, header.seed),
         fingerprint(header.protocol),
         eyes,
     )
@@ -105,7 +107,7 @@ def choose(
 
 def _refuse_clashes(entries: Sequence[Entry]) -> None:
     tasks: dict[str, str] = {}
-    folders: dict[tuple[str, str, int], Path] = {}
+    folders: dict[tuple[object, ...], Path] = {}
     for entry in entries:
         if (task := tasks.setdefault(entry.task_label, entry.task)) != entry.task:
             raise InputError(
@@ -118,3 +120,5 @@ def _refuse_clashes(entries: Sequence[Entry]) -> None:
                 f"{first} and {entry.folder} are both {entry.participant}'s visit {entry.visit} of "
                 f"{entry.task}. Move a copy out, or correct an ID with `gazespan rename`."
             )
+        if (first := folders.setdefault((entry.task, entry.begun), entry.folder)) != entry.folder:
+            raise InputError(f"{entry.folder} is a copy of {first}. Move one of them out.")

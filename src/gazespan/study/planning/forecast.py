@@ -15,9 +15,10 @@ from gazespan.study.planning.capacity import forecast_capacity
 from gazespan.study.planning.capacity_page import capacity_page
 from gazespan.study.planning.display import length_stat
 from gazespan.study.planning.length import rehearse
-from gazespan.study.planning.question import Question, Track
+from gazespan.study.planning.question import Question
 from gazespan.study.planning.strategies import forecast_strategies
 from gazespan.study.planning.strategies_page import strategies_page
+from gazespan.study.progress import Track
 
 _TITLE = "Plan for"
 

@@ -20,7 +20,8 @@ from gazespan.paradigms.trains.protocol import Design, TrainsProtocol
 from gazespan.study.planning.children import OUTCOMES, tally
 from gazespan.study.planning.length import rehearse
 from gazespan.study.planning.power import RESAMPLES, Group, middle_95, per_group, proportions_power
-from gazespan.study.planning.question import Question, Track, amount, revised
+from gazespan.study.planning.question import Question, amount, revised
+from gazespan.study.progress import Track
 
 _CHILDREN, _DIFFERENCE = 400, 0.2
 _BATCH = 25  # children of each strategy, in one job

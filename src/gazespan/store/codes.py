@@ -1,0 +1,56 @@
+"""Words and codes in users' tables, read in one way for every task."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from gazespan.core.errors import InputError
+from gazespan.store.tables import is_blank, locate
+
+TRUTH = dict.fromkeys(("1", "true", "t", "yes", "y"), 1.0)
+TRUTH |= dict.fromkeys(("0", "false", "f", "no", "n"), 0.0)
+
+
+def plain_code(text: str) -> str:
+    """One spelling for 1 and 1.0, and for PsychoPy's ['f'] and f."""
+    text = re.sub(r"^\['(.*)'\]$", r"\1", text.strip().casefold())
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", text)
+
+
+def decode(cells: pd.Series, meanings: Mapping[str, float]) -> NDArray[np.float64]:
+    """NaN where a cell has no known meaning."""
+    codes, texts = pd.factorize(cells)
+    return np.array([meanings.get(plain_code(text), np.nan) for text in texts], float)[codes]
+
+
+def refuse(frame: pd.DataFrame, bad: ArrayLike, problem: str, column: str | None = None) -> None:
+    """If any row is bad, name the first, and with a column its cell and their count."""
+    rows = np.asarray(bad)
+    if count := int(rows.sum()):
+        cell = ""
+        if column:
+            cell = f"'{frame[column].iloc[rows.argmax()]}' in column '{column}' "
+            cell += f"({count:,} such row{'s' * (count > 1)}) "
+        raise InputError(f"{locate(frame, rows)}: {cell}{problem}")
+
+
+def truths(frame: pd.DataFrame, column: str) -> NDArray[np.float64]:
+    """1, 0, or NaN for a blank. An unknown word is refused, never taken for false."""
+    values = decode(frame[column], TRUTH)
+    unknown = np.isnan(values) & ~is_blank(frame[column])
+    refuse(frame, unknown, "is neither true nor false. Recode it as one or the other.", column)
+    return values
+
+
+def refuse_study_output(frame: pd.DataFrame) -> None:
+    if all(column in frame for column in ("session", "sample", "included")):
+        raise InputError(
+            "This table was written by gazespan study, and has rows that must not be pooled. Give "
+            "the folder or table that it came from; or keep the rows to analyse and delete the "
+            "'included' column."
+        )
