@@ -141,7 +141,9 @@ def lab(tmp_path_factory):
         "multiplechange": record(
             data, protocols["multiple-change"], "Bartek", stops=[3], finish=False
         ),
-        "trains": rename(record(data, protocols["trains"], "Typo"), "Chidi", "Her mother told us"),
+        "trains": rename(record(data, protocols["trains"], "Typo"), "Chidi", "Her mother told us")[
+            0
+        ],
         "wordnaming": record(data, experiments / "naming.toml", "Bartek"),
     }
     (folders["trains"] / ".lock").unlink(missing_ok=True)
