@@ -13,6 +13,7 @@ import psutil
 
 from benchmarks.result import Result, show
 from gazespan.lab.pilot import cast, run_pilot
+from gazespan.lab.scoring import report_session, warm_up
 from gazespan.lab.tasks import BUILT_IN, find_rig, find_task
 from gazespan.store.reader import read_session
 
@@ -35,6 +36,18 @@ def _growth_mb(protocol: str, out: Path) -> tuple[float, int]:
     process, sizes = psutil.Process(), []
     run_pilot(_pilots(protocol, out)[0], lambda progress: sizes.append(process.memory_info().rss))
     return (max(sizes) - sizes[0]) / 1e6, len(sizes)
+
+
+def _wait_after_a_run(task: str, folder: Path) -> float:
+    warm_up(find_task(task))  # as `gazespan run` does before the first trial
+    start = time.perf_counter()
+    report_session(folder)
+    return time.perf_counter() - start
+
+
+def _in_new_process(work, *arguments):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+        return fresh.submit(work, *arguments).result()
 
 
 def measure(quick: bool) -> Iterator[Result]:
@@ -65,13 +78,20 @@ def measure(quick: bool) -> Iterator[Result]:
                 "towards 3 s",
                 took <= 3,
             )
+            took = _in_new_process(_wait_after_a_run, task, folders[task])
+            yield Result(
+                f"Last {task} trial to report, in a run",
+                f"{took:.1f} s, {took / bare:.1f} times the baseline",
+                "the same",
+                "towards 3 s",
+                took <= 3,
+            )
 
         times = 2 if quick else 10
         long = out / "canonical.toml"
         text = find_task("canonical").source.read_text(encoding="utf-8")
         long.write_text(text.replace("per_cell = 30", f"per_cell = {30 * times}"), encoding="utf-8")
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            growth, trials = fresh.submit(_growth_mb, str(long), out).result()
+        growth, trials = _in_new_process(_growth_mb, str(long), out)
         yield Result(
             f"Memory growth over {trials:,} trials, {times} times the default",
             f"{growth:.1f} MB",

@@ -301,7 +301,8 @@ def test_numbers_follow_no_order(real, capsys):
     names = [f"P{number:02}" for number in range(11)]
     for name in names:
         header = shutil.copytree(real / "Eun", real / name) / "multiple-change/visit-1/session.json"
-        header.write_text(header.read_text().replace('"Eun"', f'"{name}"'))
+        own = {"participant": name, "seed": 100 + names.index(name)}
+        header.write_text(json.dumps(json.loads(header.read_text()) | own))
     orders = {("Eun", *names)}
     for out in ("one", "two"):
         command(capsys, "export", real, "--bids", real.with_name(out))

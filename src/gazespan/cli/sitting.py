@@ -24,11 +24,11 @@ def sit(
 ) -> None:
     from gazespan.lab.bench import open_bench
     from gazespan.lab.conduct import conduct, in_real_time
-    from gazespan.lab.scoring import report_session
+    from gazespan.lab.scoring import report_session, warm_up
 
     title = ("SIMULATED " if header.simulated else "") + header.participant
     terminal.err.print("Loading the models. The first time, this takes a while.")
-    task.paradigm(task.protocol).warm_up()
+    warm_up(task)
     with open_bench(task, header, choice, folder, allow_no_vsync) as bench:
         devices = bench.ready()
         terminal.checks(bench.checks)

@@ -19,9 +19,10 @@ from gazespan.core.errors import InputError
 from gazespan.core.protocol import fingerprint
 from gazespan.core.records import Header
 from gazespan.core.scoring import ScoringOptions
-from gazespan.lab.tasks import paradigm_of
+from gazespan.lab.tasks import Task, paradigm_of
 from gazespan.paradigms.score import Score
 from gazespan.report import session as shared
+from gazespan.report.charts import chart
 from gazespan.report.page import Page
 from gazespan.report.quality import Quality, measure, review_reasons
 from gazespan.store import derived
@@ -60,6 +61,12 @@ def to_json(results: list[dict[str, Any]], **more: str) -> str:
         inf_nan_mode="null",
         fallback=lambda value: value.tolist(),
     ).decode()
+
+
+def warm_up(task: Task) -> None:
+    """Compile and load now what a participant would otherwise wait for after the last trial."""
+    task.paradigm(task.protocol).warm_up()
+    chart(lambda figure: figure.subplots(), "")
 
 
 def score_session(
