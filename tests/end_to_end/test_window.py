@@ -63,7 +63,7 @@ def shows(shot, squares, cue=None):
 def test_the_squares_are_as_planned_and_keys_are_scored(lab, task, design):
     slow = {"trials_per_cell": 1, "blocks": 1, "sample_ms": 2000, "delay_ms": 1500}
     script = lab.shorten(task, **slow, **design).with_suffix(".py")
-    lab.start(script, "--participant", "P1", "--tracker", "mock")
+    lab.start(script, "--participant", "P1", "--tracker", "mock", "--seed", 1)
     items = lab.wait_for(lambda: lab.stored(task)).plan.main_blocks[0].items
     lab.wait_for(lambda: bool(lab.stored(task).attempts), pressing=["space"])
     for item in items:
@@ -91,7 +91,7 @@ def test_the_squares_are_as_planned_and_keys_are_scored(lab, task, design):
     ):
         assert row["correct"] == "true"
         assert 0.3 < float(row["rt_s"]) <= attempt.phases[-1].measured_ms / 1000
-        assert attempt.phases[1].dwell_ms["lost"] < attempt.phases[1].measured_ms
+    assert sum(attempt.phases[1].dwell_ms["fixation"] for attempt in stored.attempts) > 1000
 
 
 def test_each_feature_of_a_train_lies_in_its_own_aoi(lab):
