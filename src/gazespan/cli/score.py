@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -35,6 +37,9 @@ def score(
     ] = None,
 ) -> None:
     """Score a session again, or a table from anywhere."""
+    # Collecting garbage while the libraries load, and again at exit, is a quarter of the wait.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     from gazespan.lab.scoring import report_session, to_json
     from gazespan.lab.tables import score_table
     from gazespan.store.layout import is_session

@@ -23,7 +23,7 @@ NOT_AOIS = (ELSEWHERE, OFF_SCREEN, LOST)
 
 _NEVER = 2**62
 _BUFFER_S = 30
-_RAW = np.dtype((np.void, SAMPLE.itemsize))  # numpy copies these far faster than named fields
+_SIZE = SAMPLE.itemsize
 
 
 @njit(cache=True)
@@ -117,7 +117,7 @@ class DwellAccumulator:
         self, screen: PixelBox, rate_hz: float, blink_margin_ms: float, max_aois: int
     ) -> None:
         self._buffer = np.empty(int(rate_hz * _BUFFER_S), SAMPLE)
-        self._raw = self._buffer.view(_RAW)
+        self._raw = self._buffer.view(np.uint8).data
         self._count = 0
         self._screen = np.array(screen, float)
         # Period, margin, number of phases; then where `_settle` left off.
@@ -152,8 +152,9 @@ class DwellAccumulator:
         count = self._count + len(batch)
         if count > len(self._buffer):
             self._buffer = np.concatenate([self.samples, np.empty(count, SAMPLE)])
-            self._raw = self._buffer.view(_RAW)
-        self._raw[self._count : count] = batch.view(_RAW)
+            self._raw = self._buffer.view(np.uint8).data
+        # As bytes, since numpy copies named fields one by one.
+        self._raw[self._count * _SIZE : count * _SIZE] = batch.tobytes()
         self._count = count
         _settle(
             self._buffer,

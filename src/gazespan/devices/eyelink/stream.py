@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import math
+import struct
 from typing import Any
 
 import numpy as np
 
 from gazespan.core.devices import Clock
-from gazespan.core.samples import NO_SAMPLES, SAMPLE, Samples
+from gazespan.core.samples import SAMPLE, Samples
 from gazespan.gaze.clock import ClockMap
 
 _NO_EYE = (math.nan, math.nan, 0.0)
 _HALF_MS_FLAG = 0x0002  # pylink has no name for it
 _WRAP_MS = 2**32  # timestamps start over after 49.7 days
 _MAX_LAG_S = 0.5
+# On a frame's few samples, with caches gone cold, each numpy call costs more than all the packing.
+_pack = struct.Struct("<" + "".join(SAMPLE[name].char for name in SAMPLE.names or ())).pack
 
 
 class Stream:
@@ -32,7 +35,10 @@ class Stream:
         return abs(self._drained_at - self._newest_s) > _MAX_LAG_S
 
     def drain(self) -> Samples:
-        eyelink, read, rows = self._eyelink, self._read, []
+        eyelink, read, records = self._eyelink, self._read, []
+        self._clock.follow()
+        self._drained_at, offset_s = self._now(), self._clock.offset_s
+        present_ms = (self._drained_at - offset_s) * 1000
         # Other items are passed over. Lost data shows as a gap in the timestamps: lost time.
         while kind := eyelink.getNextData():
             if kind == self._sample_type:
@@ -42,19 +48,12 @@ class Stream:
                     if ms == self._last_ms or sample.getFlags() & _HALF_MS_FLAG:
                         ms = ms // 1 + 0.5
                     self._last_ms = ms
-                rows.append((0.0, ms, *read(sample.getLeftEye()), *read(sample.getRightEye())))
-        self._drained_at = self._now()
-        if not rows:
-            return NO_SAMPLES
-        self._clock.follow()
-        samples = np.array(rows, SAMPLE)
-        tracker_ms = samples["tracker_ms"]
-        present_ms = (self._drained_at - self._clock.offset_s) * 1000
-        if present_ms - rows[-1][1] > _WRAP_MS / 2:
-            tracker_ms += np.rint((present_ms - tracker_ms) / _WRAP_MS) * _WRAP_MS
-        samples["time_s"] = time_s = tracker_ms / 1000 + self._clock.offset_s
-        self._newest_s = time_s[-1]
-        return samples
+                if present_ms - ms > _WRAP_MS / 2:
+                    ms += round((present_ms - ms) / _WRAP_MS) * _WRAP_MS
+                self._newest_s = time_s = ms / 1000 + offset_s
+                left, right = read(sample.getLeftEye()), read(sample.getRightEye())
+                records.append(_pack(time_s, ms, *left, *right))
+        return np.frombuffer(b"".join(records), SAMPLE)
 
     def _read(self, data: Any) -> tuple[float, float, float]:
         if data is None:
