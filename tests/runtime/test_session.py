@@ -1,6 +1,5 @@
-import builtins
-import io
 from collections import Counter
+from pathlib import Path
 
 import pytest
 
@@ -67,15 +66,14 @@ def test_practice_has_feedback_and_repeats_up_to_its_limit(tmp_path, k, rounds):
 
 
 def test_nothing_is_opened_for_writing_during_a_trial(tmp_path, monkeypatch):
-    hands, during, real_open = Hands(started(tmp_path)), set(), io.open
+    hands, during, real_open = Hands(started(tmp_path)), set(), Path.open
 
     def spy(file, mode="r", *args, **kwargs):
         if hands.shown and "r" not in mode:
             during.add(hands.shown[-1].name)
         return real_open(file, mode, *args, **kwargs)
 
-    for module in (io, builtins):
-        monkeypatch.setattr(module, "open", spy)
+    monkeypatch.setattr(Path, "open", spy)
     hands.run()
     assert during == {"blank", "instructions"}
 
