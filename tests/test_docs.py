@@ -41,6 +41,8 @@ def test_examples_run_and_every_command_parses(page, tmp_path, capsys, monkeypat
             exec(text, {})
         for name, *arguments in commands(text):
             if language == "sh":
+                if "data" in arguments:
+                    command(capsys, "pilot", "canonical", "--participants", 2, "--out", "data")
                 result = command(capsys, name, *arguments)
                 assert result.code == 0, result.err
             else:
