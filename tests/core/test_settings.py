@@ -74,6 +74,7 @@ def test_a_bad_rig_file_is_refused(tmp_path, old, new, message):
 
 def test_a_rig_file_saved_by_notepad_reads_the_same(tmp_path):
     text = (ROOT / "experiments/rig.toml").read_text().replace("\n", "\r\n")
+    text = text.replace('"eyelink"', '"EyeLink"')
     (tmp_path / "rig.toml").write_bytes(text.encode("utf-8-sig"))
     assert find_rig(tmp_path / "rig.toml")[0] == RIG
 

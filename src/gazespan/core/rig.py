@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field, IPvAnyAddress
 
 from gazespan.core.scene import Box, Point
-from gazespan.core.settings import Number, Settings, Whole
+from gazespan.core.settings import AnyCase, Number, Settings, Whole
 
 PixelBox = tuple[float, float, float, float]  # left, top, right, bottom
 
@@ -57,11 +57,11 @@ class Screen(Settings):
 
 
 class TrackerSettings(Settings):
-    kind: Literal["eyelink", "mock", "mouse", "none"] = "eyelink"
+    kind: Annotated[Literal["eyelink", "mock", "mouse", "none"], AnyCase] = "eyelink"
     address: IPvAnyAddress = Field(default="100.1.1.1", validate_default=True)
     rate_hz: Literal[250, 500, 1000, 2000] = 500
-    eye: Literal["left", "right", "both"] = "right"
-    mount: Literal["head-fixed", "remote"] = "head-fixed"
+    eye: Annotated[Literal["left", "right", "both"], AnyCase] = "right"
+    mount: Annotated[Literal["head-fixed", "remote"], AnyCase] = "head-fixed"
 
 
 class Rig(Settings):

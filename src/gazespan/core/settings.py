@@ -54,6 +54,7 @@ def _not_a_switch(value: Any) -> Any:
     return value
 
 
+AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 Number = Annotated[float, BeforeValidator(_not_a_switch)]
 Whole = Annotated[int, BeforeValidator(_not_a_switch)]
 Positive = Annotated[Number, Field(gt=0)]

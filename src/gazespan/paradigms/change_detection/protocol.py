@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from gazespan.core.protocol import Keys, Protocol
 from gazespan.core.settings import (
+    AnyCase,
     Key,
     Milliseconds,
     Number,
@@ -39,7 +40,7 @@ class Design(Settings):
     changes: list[Annotated[Whole, Field(ge=0)]]
     trials_per_cell: Annotated[Whole, Field(ge=1)]
     blocks: Annotated[Whole, Field(ge=1)]
-    test: Literal["whole", "lone", "cued"]
+    test: Annotated[Literal["whole", "lone", "cued"], AnyCase]
 
     @property
     def cells(self) -> list[tuple[int, int]]:
