@@ -53,3 +53,8 @@ class Section:
     title: str
     blocks: Sequence[Block]
     folded: bool = False  # shut until clicked, for detail that few readers need
+
+
+def number(value: float | None, form: str = ".2f") -> str:
+    """A figure for a cell or a sentence, with a dash where it is unknown."""
+    return "–" if value is None else format(value, form)

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from gazespan.models.capacity.analysis import Analysis, Values
 from gazespan.paradigms.change_detection import figures, wording
 from gazespan.paradigms.change_detection.estimates import Estimate
-from gazespan.paradigms.change_detection.wording import capacity_text, number, span
-from gazespan.report.section import Block, Caution, Section, Table
+from gazespan.paradigms.change_detection.wording import capacity_text, span
+from gazespan.report.section import Block, Caution, Section, Table, number
 
 _ASSUMPTIONS = {
     "equal": "guesses the same way on task and off",

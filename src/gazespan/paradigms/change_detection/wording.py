@@ -6,7 +6,7 @@ import math
 
 from gazespan.models.capacity.analysis import Values
 from gazespan.models.capacity.attention import MIN_UNSEEN
-from gazespan.report.section import Stat
+from gazespan.report.section import Stat, number
 
 SOLUTIONS = {"equal": "Equal guessing", "ideal": "Ideal guesser"}
 PROBLEMS = {
@@ -18,10 +18,6 @@ PROBLEMS = {
     "other": "The responses depart from the model by more than chance would explain, so K and "
     "its interval are approximate.",
 }
-
-
-def number(value: float | None, digits: int = 2) -> str:
-    return "–" if value is None else f"{value:.{digits}f}"
 
 
 def span(low: float, high: float, digits: int = 2) -> str:

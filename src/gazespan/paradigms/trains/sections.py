@@ -10,8 +10,8 @@ from gazespan.paradigms.trains import figures
 from gazespan.paradigms.trains.maps import CHOSEN_MODEL
 from gazespan.paradigms.trains.measures import ITEM_TYPES, TESTS
 from gazespan.paradigms.trains.screening import ITEM_LABELS
-from gazespan.paradigms.trains.verdict import Values, margin_text, percent
-from gazespan.report.section import Block, Section, Table
+from gazespan.paradigms.trains.verdict import Values, margin_text
+from gazespan.report.section import Block, Section, Table, number
 
 
 def sections(values: Values, feature_names: Sequence[str]) -> list[Section]:
@@ -92,7 +92,7 @@ def _learning_and_looking(values: Values, labels: Sequence[str]) -> list[Block]:
         figures.dwell_chart(gaze["mean_dwell_s"], labels),
         Table(
             ["Early training", "Middle", "Late", "Recognition", "Categorization"],
-            [[percent(share) for share in gaze["d_share"].values()]],
+            [[number(share, ".0%") for share in gaze["d_share"].values()]],
             "D's share of the gaze on the train. An even share is 14%.",
         ),
     ]
@@ -129,7 +129,7 @@ def _attention(values: Values, labels: Sequence[str]) -> list[Block]:
                 [
                     test.capitalize(),
                     *map(_number, maps[f"{test}_weights"]),
-                    percent(values["attention_to_d"][test]),
+                    number(values["attention_to_d"][test], ".0%"),
                 ]
                 for test in TESTS
             ],

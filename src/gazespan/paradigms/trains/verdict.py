@@ -9,15 +9,11 @@ from typing import Any
 from gazespan.models.gcm import STRATEGY_MODELS
 from gazespan.models.gcm.fitting import DECISIVE_MARGIN
 from gazespan.paradigms.trains.measures import TESTS
-from gazespan.report.section import Stat
+from gazespan.report.section import Stat, number
 
 Values = Mapping[str, Any]
 
 _MANY_LOST = 0.1  # of all trials
-
-
-def percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.0%}"
 
 
 def margin_text(margin: float) -> str:
@@ -27,7 +23,7 @@ def margin_text(margin: float) -> str:
 
 def headline(values: Values) -> list[Stat]:
     accuracy = ", ".join(
-        f"{percent(rate)} in {test}"
+        f"{number(rate, '.0%')} in {test}"
         for test in TESTS
         if (rate := values["observed"][test]["high_match"]) is not None
     )
@@ -43,7 +39,7 @@ def headline(values: Values) -> list[Stat]:
         stats.append(
             Stat(
                 "D's share of attention",
-                " / ".join(percent(shares[test]) for test in TESTS),
+                " / ".join(number(shares[test], ".0%") for test in TESTS),
                 "recognition / categorization, by model C-B; an even share is 14%",
             )
         )

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from gazespan.report.charts import BLUE, GREEN, INK, RED, chart
 from gazespan.report.page import Page
-from gazespan.report.section import Chart, Section, Stat, Table
+from gazespan.report.section import Chart, Section, Stat, Table, number
 from gazespan.study.planning import display
-from gazespan.study.planning.display import Values, count, number, series
+from gazespan.study.planning.display import Values, count, series
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from gazespan.report.charts import BLUE, GREY, ORANGE, chart
-from gazespan.report.section import Chart, Stat
+from gazespan.report.section import Chart, Stat, number
 from gazespan.study.planning.power import MOST_PER_GROUP
 
 if TYPE_CHECKING:
@@ -20,10 +20,6 @@ LENGTH = (
     "The length runs from the first instruction to the last trial, at a simulated participant's "
     "pace. It leaves out set-up and calibration, and allows only seconds for each rest."
 )
-
-
-def number(value: float | None, form: str = ".2f") -> str:
-    return "–" if value is None else format(value, form)
 
 
 def count(n: int | None) -> str:
