@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from gazespan.core.samples import SAMPLE
-from gazespan.gaze.areas import Area, dwell_among, locate
+from gazespan.gaze.areas import Area, locate
+from gazespan.gaze.dwell import dwell_among
 from gazespan.gaze.recording import read_recording
 from tests.support import command, real_recording, rows
 

@@ -18,7 +18,8 @@ from gazespan.core.protocol import Protocol
 from gazespan.core.records import Attempt
 from gazespan.core.scoring import ScoringOptions
 from gazespan.core.settings import S, Settings, validate
-from gazespan.gaze.dwell import OFF_SCREEN, lost_and_tracked_ms
+from gazespan.gaze.areas import OFF_SCREEN
+from gazespan.gaze.dwell import lost_and_tracked_ms
 from gazespan.gaze.session import prepare_gaze
 from gazespan.lab.tasks import BUILT_IN
 from gazespan.paradigms.paradigm import Paradigm, fixation_target

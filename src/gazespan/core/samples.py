@@ -24,11 +24,10 @@ NO_SAMPLES: Samples = np.empty(0, SAMPLE)
 
 def both_eyes(samples: Samples, field: str) -> NDArray[np.float64]:
     """The mean "x", "y" or "pupil" of the eyes that have a position; NaN where neither has."""
-    left, right = (
-        np.where(np.isnan(samples[f"{eye}_x"]), np.nan, samples[f"{eye}_{field}"]).astype(float)
-        for eye in ("left", "right")
-    )
-    return np.where(np.isnan(left), right, np.where(np.isnan(right), left, (left + right) / 2))
+    left, right = (samples[f"{eye}_{field}"].astype(float) for eye in ("left", "right"))
+    if field != "x":
+        left[np.isnan(samples["left_x"])] = right[np.isnan(samples["right_x"])] = np.nan
+    return (np.fmin(left, right) + np.fmax(left, right)) / 2  # these pass over a NaN
 
 
 def as_bytes(samples: Samples) -> NDArray[np.uint8]:

@@ -7,12 +7,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from gazespan.core.records import Phase
 from gazespan.core.rig import PixelBox
-from gazespan.core.samples import Samples, both_eyes
-from gazespan.gaze.dwell import ELSEWHERE, OFF_SCREEN, dwell_in
 
 Floats = NDArray[np.float64]
+ELSEWHERE, OFF_SCREEN = "elsewhere", "off_screen"
 
 
 @dataclass(frozen=True)
@@ -43,13 +41,13 @@ Areas = Mapping[str, Area]
 
 
 def locate(x: Floats, y: Floats, areas: Areas, screen: PixelBox) -> NDArray[np.int64]:
-    """Each point's number in `places(areas)`, by the rules of live dwell."""
-    x, y = x.astype(np.float32), y.astype(np.float32)
+    """Each point's number in `places(areas)`. Where areas overlap, the nearest centre wins."""
+    # Rounded as samples are, so that a sample on an edge is exactly on it.
+    x, y = (each.astype(np.float32).astype(float) for each in (x, y))
     found = np.full(len(x), len(areas))
     if areas:
-        left, top, right, bottom = np.array([a.box for a in areas.values()], np.float32).T[
-            ..., None
-        ]
+        boxes = np.array([area.box for area in areas.values()], np.float32).astype(float)
+        left, top, right, bottom = boxes.T[..., None]
         dx, dy = x - (left + right) / 2, y - (top + bottom) / 2
         inside = (left <= x) & (x < right) & (top <= y) & (y < bottom)
         for n, area in enumerate(areas.values()):
@@ -67,28 +65,3 @@ def locate(x: Floats, y: Floats, areas: Areas, screen: PixelBox) -> NDArray[np.i
 
 def places(areas: Areas) -> list[str]:
     return [*areas, ELSEWHERE, OFF_SCREEN]
-
-
-def dwell_among(
-    samples: Samples,
-    spans: Sequence[tuple[float, float, Areas]],
-    screen: PixelBox,
-    rate_hz: float,
-    blink_margin_ms: float,
-) -> list[dict[str, float]]:
-    """Dwell in each (onset, offset, areas). They follow one another without a break."""
-
-    def phase(onset: float, offset: float, boxes: dict[str, PixelBox]) -> Phase:
-        return Phase.model_construct(onset=onset, offset=offset, aois=boxes)
-
-    if all(area.shape == "rectangle" for *_, areas in spans for area in areas.values()):
-        phases = [phase(a, b, {n: each.box for n, each in own.items()}) for a, b, own in spans]
-        return dwell_in(samples, phases, screen, rate_hz, blink_margin_ms)
-    # The accumulator knows only rectangles, so each area becomes one cell of a strip.
-    x, y, moved, found = both_eyes(samples, "x"), both_eyes(samples, "y"), samples.copy(), []
-    for onset, offset, areas in spans:
-        cell = np.where(np.isnan(x), np.nan, locate(x, y, areas, screen) + 0.5)
-        moved["left_x"], moved["left_y"], moved["right_x"] = cell, 0.5, np.nan
-        strip = phase(onset, offset, {name: (n, 0, n + 1, 1) for n, name in enumerate(areas)})
-        found += dwell_in(moved, [strip], (0, 0, len(areas) + 1, 1), rate_hz, blink_margin_ms)
-    return found

@@ -1,204 +1,60 @@
 """Dwell: the time that valid gaze lay in each area of interest, phase by phase.
 
-One accumulator serves the live loop, stored sessions and recordings. It counts in whole
-microseconds, and settles a sample only once nothing still to come can change its share, so the
-result does not depend on how the samples were batched.
+It is counted in whole microseconds. This counts samples that have been recorded already;
+`gaze.accumulator` reaches the same figures during a trial.
 """
 
-import math
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from gazespan.core.records import Attempt, Phase
 from gazespan.core.rig import PixelBox
-from gazespan.core.samples import NO_SAMPLES, SAMPLE, Samples
+from gazespan.core.samples import Samples, both_eyes
+from gazespan.gaze.areas import ELSEWHERE, OFF_SCREEN, Area, Areas, locate, places
 
-ELSEWHERE, OFF_SCREEN, LOST = "elsewhere", "off_screen", "lost"
+LOST = "lost"
 NOT_AOIS = (ELSEWHERE, OFF_SCREEN, LOST)
-
-_NEVER = 2**62
-_BUFFER_S = 30
-_SIZE = SAMPLE.itemsize
-_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_internal = njit(**_NO_WRAPPERS)
+NEVER = 2**62  # microseconds
 
 
-@_internal
-def _us(seconds: float) -> int:
-    return math.floor(seconds * 1e6 + 0.5)
-
-
-@_internal
-def _gaze(sample: np.void) -> tuple[float, float]:
-    left_x, left_y = np.float64(sample["left_x"]), np.float64(sample["left_y"])
-    right_x, right_y = np.float64(sample["right_x"]), np.float64(sample["right_y"])
-    if math.isnan(left_x):
-        return right_x, right_y
-    if math.isnan(right_x):
-        return left_x, left_y
-    x, y = np.float32((left_x + right_x) / 2), np.float32((left_y + right_y) / 2)
-    return np.float64(x), np.float64(y)
-
-
-@_internal
-def _column(x: float, y: float, boxes: NDArray[np.float64], screen: NDArray[np.float64]) -> int:
-    """The AOI that holds the point, nearest centre first; else `elsewhere` or `off_screen`."""
-    if not (screen[0] <= x < screen[2] and screen[1] <= y < screen[3]):
-        return len(boxes) + 1
-    column, nearest = len(boxes), math.inf
-    for aoi in range(len(boxes)):
-        left, top, right, bottom = boxes[aoi, 0], boxes[aoi, 1], boxes[aoi, 2], boxes[aoi, 3]
-        if left <= x < right and top <= y < bottom:
-            distance = (x - (left + right) / 2) ** 2 + (y - (top + bottom) / 2) ** 2
-            if distance < nearest:
-                column, nearest = aoi, distance
-    return column
-
-
-@njit(cache=True)
-def _settle(
+def dwell_among(
     samples: Samples,
-    count: int,
-    horizon_s: float,
-    state: NDArray[np.int64],
-    onsets: NDArray[np.int64],
-    boxes: NDArray[np.float64],
-    screen: NDArray[np.float64],
-    totals: NDArray[np.int64],
-) -> None:
-    """Add up the samples that can no longer change; all of them if the horizon is infinite."""
-    period, margin, n_phases = state[0], state[1], state[2]
-    i, next_missing, counted_to, phase = state[3], state[4], state[5], state[6]
-    final = math.isinf(horizon_s)
-    while i < count:
-        start = _us(samples[i]["time_s"])
-        end = start + period
-        if i + 1 < count:
-            following = _us(samples[i + 1]["time_s"])
-            if 2 * (following - start) <= 3 * period:  # anything longer is a gap
-                end = following
-        if not final and (end > _us(horizon_s) or end + margin > _us(samples[count - 1]["time_s"])):
-            break
-        x, y = _gaze(samples[i])
-        i += 1
-        if math.isnan(x):
-            counted_to = max(counted_to, end + margin)
-            continue
-        next_missing = max(next_missing, i)
-        while next_missing < count and not math.isnan(_gaze(samples[next_missing])[0]):
-            next_missing += 1
-        if next_missing < count:
-            end = min(end, _us(samples[next_missing]["time_s"]) - margin)
-        start = max(start, counted_to, onsets[0])
-        while start < end and phase < n_phases:
-            if start < onsets[phase + 1]:
-                counted_to = min(end, onsets[phase + 1])
-                totals[phase, _column(x, y, boxes[phase], screen)] += counted_to - start
-                start = counted_to
-            else:
-                phase += 1
-    state[3], state[4], state[5], state[6] = i, next_missing, counted_to, phase
+    spans: Sequence[tuple[float, float, Areas]],
+    screen: PixelBox,
+    rate_hz: float,
+    blink_margin_ms: float,
+) -> list[dict[str, float]]:
+    """For each (onset, offset, areas): milliseconds by area, `elsewhere`, `off_screen`, `lost`."""
+    x, y = both_eyes(samples, "x"), both_eyes(samples, "y")
+    starts, ends = _valid_stretches(samples["time_s"], np.isnan(x), rate_hz, blink_margin_ms)
+    dwell = []
+    for onset, offset, areas in spans:
+        first, last, names = round(onset * 1e6), round(offset * 1e6), places(areas)
+        within = np.minimum(ends, last) - np.maximum(starts, first)
+        (own,) = (within > 0).nonzero()
+        totals = np.bincount(locate(x[own], y[own], areas, screen), within[own], len(names))
+        by_name = dict(zip(names, totals.tolist(), strict=True))
+        by_name[LOST] = last - first - sum(by_name.values())
+        dwell.append({name: us / 1000 for name, us in by_name.items()})
+    return dwell
 
 
-class Boxes:
-    """Named rectangles in pixels, made ready before the phase that uses them."""
-
-    def __init__(self, aois: Mapping[str, PixelBox]) -> None:
-        self.aois = dict(aois)
-        # Rounded as samples are, so that a sample on an edge is exactly on it.
-        self.boxes = np.array(list(aois.values()), np.float32).reshape(-1, 4)
-
-
-class DwellAccumulator:
-    """Holds one trial's samples, and their dwell so far."""
-
-    def __init__(
-        self, screen: PixelBox, rate_hz: float, blink_margin_ms: float, max_aois: int
-    ) -> None:
-        self._buffer = np.empty(int(rate_hz * _BUFFER_S), SAMPLE)
-        self._raw = self._buffer.view(np.uint8).data
-        self._count = 0
-        self._screen = np.array(screen, float)
-        # Period, margin, number of phases; then where `_settle` left off.
-        period, margin = round(1e6 / rate_hz), round(blink_margin_ms * 1000)
-        self._state = np.array([period, margin, 0, 0, 0, -_NEVER, 0], np.int64)
-        self._areas: list[Boxes] = []
-        self._onsets = np.full(9, _NEVER, np.int64)
-        self._boxes = np.zeros((8, max_aois, 4))
-        self._totals = np.zeros((8, max_aois + 2), np.int64)
-        self.add(NO_SAMPLES, 0.0)  # loads the compiled code now, not in a timed phase
-
-    @property
-    def samples(self) -> Samples:
-        return self._buffer[: self._count]
-
-    def begin_phase(self, onset: float, areas: Boxes) -> None:
-        phase = len(self._areas)
-        if phase == len(self._totals):
-            self._onsets = np.concatenate([self._onsets, np.full(phase, _NEVER)])
-            self._boxes = np.concatenate([self._boxes, np.zeros_like(self._boxes)])
-            self._totals = np.concatenate([self._totals, np.zeros_like(self._totals)])
-        self._areas.append(areas)
-        self._onsets[phase] = round(onset * 1e6)
-        self._boxes[phase, : len(areas.boxes)] = areas.boxes
-        self._state[2], self._phase_totals = phase + 1, self._totals[phase].data
-
-    def end_phases(self, offset: float) -> None:
-        self._onsets[len(self._areas)] = round(offset * 1e6)
-
-    def keep(self, batch: Samples) -> None:
-        """Store samples, and leave their counting to the next `add`."""
-        count = self._count + len(batch)
-        if count > len(self._buffer):
-            self._buffer = np.concatenate([self.samples, np.empty(count, SAMPLE)])
-            self._raw = self._buffer.view(np.uint8).data
-        # As bytes, since numpy copies named fields one by one.
-        self._raw[self._count * _SIZE : count * _SIZE] = batch.tobytes()
-        self._count = count
-
-    def add(self, batch: Samples, last_flip: float) -> None:
-        """Add samples. No phase may begin or end before `last_flip` after this call."""
-        self.keep(batch)
-        _settle(
-            self._buffer,
-            self._count,
-            last_flip,
-            self._state,
-            self._onsets,
-            self._boxes,
-            self._screen,
-            self._totals,
-        )
-
-    def latest(self) -> bytes:
-        """The newest sample, if any, and then the phase's totals as int64 microseconds."""
-        if not (self._count and self._areas):
-            return b""
-        sample = self._raw[(self._count - 1) * _SIZE : self._count * _SIZE]
-        return sample.tobytes() + self._phase_totals.tobytes()
-
-    def so_far(self) -> list[tuple[PixelBox, float]]:
-        """The current phase's AOIs, each with its settled dwell in milliseconds."""
-        if not self._areas:
-            return []
-        totals = self._totals[len(self._areas) - 1] / 1000
-        return list(zip(self._areas[-1].aois.values(), totals.tolist(), strict=False))
-
-    def finish(self) -> list[dict[str, float]]:
-        """Each phase's milliseconds by AOI, `elsewhere`, `off_screen` and `lost`."""
-        self.add(NO_SAMPLES, math.inf)
-        dwell = []
-        for phase, areas in enumerate(self._areas):
-            totals = self._totals[phase].tolist()
-            by_name = dict(zip(areas.aois, totals, strict=False))
-            by_name[ELSEWHERE], by_name[OFF_SCREEN] = totals[-2:]
-            by_name[LOST] = int(self._onsets[phase + 1] - self._onsets[phase]) - sum(totals)
-            dwell.append({name: us / 1000 for name, us in by_name.items()})
-        return dwell
+def _valid_stretches(
+    times_s: NDArray[np.float64], missing: NDArray[np.bool_], rate_hz: float, margin_ms: float
+) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The microseconds that each sample stands for, less the margins around missing ones."""
+    period, margin = round(1e6 / rate_hz), round(margin_ms * 1000)
+    starts = np.floor(times_s * 1e6 + 0.5).astype(np.int64)
+    steps = np.diff(starts, append=starts[-1:] + period)
+    ends = starts + np.where(2 * steps <= 3 * period, steps, period)  # anything longer is a gap
+    next_missing = np.append(starts[missing], NEVER)[missing.cumsum() - missing]
+    valid_ends = np.minimum(ends, next_missing - margin)
+    # No time counts twice, even if the stamps go backwards.
+    reached = np.where(missing, ends + margin, np.where(starts < valid_ends, valid_ends, -NEVER))
+    starts[1:] = np.maximum(starts[1:], np.maximum.accumulate(reached)[:-1])
+    return starts, valid_ends
 
 
 def dwell_in(
@@ -208,14 +64,9 @@ def dwell_in(
     rate_hz: float,
     blink_margin_ms: float,
 ) -> list[dict[str, float]]:
-    """Dwell from samples already recorded, in phases that follow one another without a break."""
-    max_aois = max(len(phase.aois) for phase in phases)
-    accumulator = DwellAccumulator(screen, rate_hz, blink_margin_ms, max_aois)
-    for phase in phases:
-        accumulator.begin_phase(phase.onset, Boxes(phase.aois))
-    accumulator.end_phases(phases[-1].offset)
-    accumulator.add(samples, phases[-1].offset)
-    return accumulator.finish()
+    """Dwell among the phases' own AOIs."""
+    spans = [(p.onset, p.offset, {n: Area(box) for n, box in p.aois.items()}) for p in phases]
+    return dwell_among(samples, spans, screen, rate_hz, blink_margin_ms)
 
 
 def lost_and_tracked_ms(attempts: Iterable[Attempt]) -> tuple[float, float]:

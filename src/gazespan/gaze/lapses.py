@@ -22,17 +22,17 @@ def unseen(samples: Samples, phase: Phase, screen: Screen, rate_hz: float) -> bo
 
     `samples` are the whole trial's, since a closure's edges may lie outside the phase.
     """
-    x, y = both_eyes(samples, "x"), both_eyes(samples, "y")
+    (during,) = ((samples["time_s"] >= phase.onset) & (samples["time_s"] < phase.offset)).nonzero()
+    x, y = (both_eyes(samples.take(during), axis) for axis in "xy")
     boxes = np.array(list(phase.aois.values()))
     reach = AWAY_DEG * screen.px_per_deg
     left, top = boxes[:, :2].min(axis=0) - reach
     right, bottom = boxes[:, 2:].max(axis=0) + reach
     away = (x < left) | (x > right) | (y < top) | (y > bottom)
-    during = (samples["time_s"] >= phase.onset) & (samples["time_s"] < phase.offset)
     needed = UNSEEN_SHARE * (phase.offset - phase.onset) * rate_hz
-    if np.count_nonzero(during & (away | np.isnan(x))) < needed:
+    if np.count_nonzero(away | np.isnan(x)) < needed:
         return False
-    return bool(np.count_nonzero(during & (away | _shut(both_eyes(samples, "pupil")))) >= needed)
+    return bool(np.count_nonzero(away | _shut(both_eyes(samples, "pupil"))[during]) >= needed)
 
 
 def _shut(pupil: NDArray[np.float64]) -> NDArray[np.bool_]:

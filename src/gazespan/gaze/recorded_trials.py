@@ -12,8 +12,8 @@ import numpy as np
 
 from gazespan.core.decoding import encoding_of
 from gazespan.core.errors import InputError
-from gazespan.gaze.areas import Area, Areas, dwell_among
-from gazespan.gaze.dwell import NOT_AOIS
+from gazespan.gaze.areas import Area, Areas
+from gazespan.gaze.dwell import NOT_AOIS, dwell_among
 from gazespan.gaze.fixations import FIXATION, find_fixations
 from gazespan.gaze.looks import looks_in, measures_by_area
 from gazespan.gaze.recording import Recording, RecordingBlock

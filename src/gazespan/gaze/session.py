@@ -15,7 +15,8 @@ from gazespan.core.rig import PixelBox, Screen
 from gazespan.core.samples import SAMPLE, Samples, as_bytes
 from gazespan.core.scoring import ScoringOptions
 from gazespan.gaze.area_file import Outline, read_outlines
-from gazespan.gaze.areas import Area, Areas, dwell_among
+from gazespan.gaze.areas import Area, Areas
+from gazespan.gaze.dwell import dwell_among
 from gazespan.gaze.fixations import Fixations, find_fixations
 from gazespan.gaze.looks import Look, looks_in
 from gazespan.gaze.offset import Fixated, Floats, Offset, estimate_offsets, fixated_from

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from pydantic_core import to_json
 
 from gazespan.core.records import Attempt, Item, Phase
 from gazespan.core.rig import Screen
@@ -31,10 +32,10 @@ class _Pool:
 
     def __init__(self) -> None:
         self.values: list[Any] = []
-        self._numbers: dict[str, int] = {}
+        self._numbers: dict[bytes, int] = {}
 
     def number(self, describe: Callable[..., Any], *thing: Any) -> int:
-        number = self._numbers.setdefault(repr(thing), len(self.values))
+        number = self._numbers.setdefault(to_json(thing), len(self.values))
         if number == len(self.values):
             self.values.append(describe(*thing))
         return number
@@ -139,7 +140,7 @@ def _gaze(session: GazeSession, attempt: Attempt) -> str:
         return ""
     end = min(attempt.phases[-1].offset, attempt.phases[0].onset + _LONGEST_S)
     steps = np.arange(attempt.phases[0].onset, end, _STEP_MS / 1000)
-    nearest = samples[np.searchsorted(samples["time_s"], steps).clip(max=len(samples) - 1)]
+    nearest = samples.take(np.searchsorted(samples["time_s"], steps), mode="clip")
     places = session.rig_of(attempt).screen.to_degrees(*(both_eyes(nearest, axis) for axis in "xy"))
     points = 100 * np.column_stack(places).clip(-300, 300)
     points[np.isnan(points).any(axis=1) | (abs(nearest["time_s"] - steps) > 0.05)] = _NO_GAZE

@@ -9,7 +9,8 @@ import numpy as np
 
 from gazespan.core.protocol import fingerprint
 from gazespan.core.records import Header
-from gazespan.gaze.dwell import ELSEWHERE, LOST, OFF_SCREEN
+from gazespan.gaze.areas import ELSEWHERE, OFF_SCREEN
+from gazespan.gaze.dwell import LOST
 from gazespan.gaze.session import GazeSession
 from gazespan.report.charts import BLUE, GREEN, GREY, INK, ORANGE, RED, SKY, Figure, chart
 from gazespan.report.offsets import offset_blocks

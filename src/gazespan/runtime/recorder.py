@@ -8,7 +8,8 @@ from gazespan.core.devices import Tracker
 from gazespan.core.records import Answer, Phase, Trigger
 from gazespan.core.rig import PixelBox, Screen
 from gazespan.core.scene import Scene, stored_shape
-from gazespan.gaze.dwell import NOT_AOIS, Boxes, DwellAccumulator
+from gazespan.gaze.accumulator import Boxes, DwellAccumulator
+from gazespan.gaze.dwell import NOT_AOIS
 
 
 class TrialRecorder:

@@ -7,8 +7,7 @@ from numpy.typing import ArrayLike
 from scipy.special import gammaln, xlogy
 
 from gazespan.core.errors import InputError
-from gazespan.core.parallel import in_threads
-from gazespan.models.capacity import kernel
+from gazespan.models.capacity import engine, kernel
 from gazespan.models.capacity.design import (
     Design,
     Detection,
@@ -110,7 +109,7 @@ def k_profile(fits: Fits, ks: Floats, person: int = 0) -> Floats:
     )
     cells["yes"], cells["no"] = counts, trials - counts
     nll = np.array(ks, dtype=float)
-    kernel.trace(nll, cells, levels, states[person:])
+    engine.run(kernel.trace, [(nll, cells, levels, states[person:][:1])], _effort(design, 3))
     return nll - _log_coefficients(design, fits.responses)[person] - fits.nll[person]
 
 
@@ -137,7 +136,7 @@ def profile_limit(
         )
         for s in _shares(len(best))
     ]
-    in_threads(kernel.limits, jobs)
+    engine.run(kernel.limits, jobs, _effort(fits.design, len(best)))
     return values
 
 
@@ -220,7 +219,7 @@ def _search(
         )
         for s in _shares(len(counts))
     ]
-    in_threads(kernel.search, jobs)
+    engine.run(kernel.search, jobs, _effort(design, len(counts)))
     return estimates, guesses
 
 
@@ -228,6 +227,10 @@ def _answers(design: Design, counts: Ints) -> tuple[Floats, Floats]:
     return np.ascontiguousarray(counts, float), np.ascontiguousarray(
         design.n_trials - counts, float
     )
+
+
+def _effort(design: Design, n_people: int) -> int:
+    return n_people * len(design.set_size) * design.largest_k
 
 
 def _shares(n_people: int) -> list[slice]:

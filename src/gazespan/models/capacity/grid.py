@@ -93,10 +93,13 @@ class Grid:
         return np.asarray(a * (seen + (1 - seen) * informed) + (1 - a) * u)
 
 
-def log_rates(rates: Floats) -> Floats:
+def log_rates(rates: Floats, precision: type = np.float64) -> Floats:
     """Counts of "change" and then of "same" answers, times this, are the log-likelihood."""
-    rates = rates.reshape(len(rates), -1).clip(1e-12, 1 - 1e-12)
-    return np.concatenate([np.log(rates), np.log1p(-rates)])
+    rates = rates.reshape(len(rates), -1)
+    table: Floats = np.empty((2 * len(rates), rates.shape[1]), precision)
+    table[: len(rates)] = rates
+    np.subtract(1, rates, out=table[len(rates) :], casting="same_kind")
+    return np.log(table.clip(1e-12, 1 - 1e-12, out=table), out=table)
 
 
 def interval(edges: Floats, mass: Floats) -> tuple[Floats, Floats]:

@@ -1,17 +1,16 @@
-"""The compiled search for the maximum likelihood.
+"""The search for the maximum likelihood.
 
 At a fixed K, Newton's method finds A and the guessing rates. That profile over K is smooth
 between whole numbers and may bend or jump at them, so each unit stretch is scanned on its own
 and every dip is followed to its floor. One pass gives the global maximum and K's interval.
 
-Everything compiled is in this file because numba's cache does not notice changes in another.
+`engine` runs these functions, as they are or compiled. They are all in this file because numba's
+cache does not notice changes in another.
 """
 
 import math
-from typing import Any
 
 import numpy as np
-from numba import njit
 
 # What the fitted guessing rate stands for.
 EQUAL = 0  # G and U alike
@@ -42,13 +41,7 @@ LEVEL = _record(
 STATE = _record("k attention product tolerance best", "model published attention_held rough")
 ESTIMATE = _record("k k_low k_high attention ridge_attention nll")
 
-_entry = njit(cache=True, nogil=True, error_model="numpy")
-# These are called only from compiled code, and compile sooner without wrappers for Python.
-_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_compiled = njit(error_model="numpy", **_NO_WRAPPERS)
 
-
-@_compiled
 def _detect(k: float, set_size: int, n_changes: int, published: int) -> tuple[float, float]:
     """D, and its slope as K is approached from below."""
     if k > set_size - n_changes + 1 - published:
@@ -60,7 +53,6 @@ def _detect(k: float, set_size: int, n_changes: int, published: int) -> tuple[fl
     return 1 - missed, slope
 
 
-@_compiled
 def _set_capacity(k: float, cells: np.ndarray, state: np.record) -> None:
     state.k = k
     if state.product:
@@ -85,7 +77,6 @@ def _set_capacity(k: float, cells: np.ndarray, state: np.record) -> None:
                 cell.expected, cell.expected_slope = seen / trials, slope / trials
 
 
-@_compiled
 def _rate(cell: np.record, u: float, state: np.record) -> tuple[float, float, float, float, float]:
     """P("change"), and its derivatives in A, the guessing rate, both of those, and K."""
     a, seen, expected = state.attention, cell.seen, cell.expected
@@ -108,7 +99,6 @@ def _rate(cell: np.record, u: float, state: np.record) -> tuple[float, float, fl
     return a * on_task + (1 - a) * uninformed, on_task - uninformed, by_u, by_both, by_k
 
 
-@_compiled
 def _evaluate(
     cells: np.ndarray, levels: np.ndarray, state: np.record
 ) -> tuple[float, float, float, float]:
@@ -142,17 +132,14 @@ def _evaluate(
     return nll, slope, gradient, curvature
 
 
-@_compiled
 def _pinned(value: float, gradient: float) -> bool:
     return (value <= _EDGE and gradient > 0) or (value >= 1 - _EDGE and gradient < 0)
 
 
-@_compiled
 def _inside(value: float, margin: float) -> float:
     return min(max(value, margin), 1 - margin)
 
 
-@_compiled
 def _tolerance(nll: float, state: np.record) -> float:
     """Precision is wasted far above the best nll so far."""
     return (
@@ -164,7 +151,6 @@ def _tolerance(nll: float, state: np.record) -> float:
     )
 
 
-@_compiled
 def _profile(
     k: float, cells: np.ndarray, levels: np.ndarray, state: np.record
 ) -> tuple[float, float]:
@@ -211,7 +197,6 @@ def _profile(
     return nll, slope
 
 
-@_compiled
 def _floor(
     near: tuple[float, float, float],
     far: tuple[float, float, float],
@@ -237,7 +222,6 @@ def _floor(
     return near
 
 
-@_compiled
 def _crossing(
     inside: float,
     outside: float,
@@ -263,7 +247,6 @@ def _crossing(
     return inside
 
 
-@_compiled
 def _scan(
     points: np.ndarray, largest_k: int, cells: np.ndarray, levels: np.ndarray, state: np.record
 ) -> int:
@@ -289,7 +272,6 @@ def _scan(
     return count
 
 
-@_compiled
 def _span(points: np.ndarray, count: int, height: float) -> tuple[int, int]:
     """The first and last points no higher than `height`."""
     first, last = 0, count - 1
@@ -300,7 +282,6 @@ def _span(points: np.ndarray, count: int, height: float) -> tuple[int, int]:
     return first, last
 
 
-@_entry
 def search(
     yes: np.ndarray,
     no: np.ndarray,
@@ -350,7 +331,6 @@ def search(
             guesses[person, i] = levels[i].guess
 
 
-@_compiled
 def _least(
     low: float, high: float, cells: np.ndarray, levels: np.ndarray, state: np.record
 ) -> float:
@@ -371,7 +351,6 @@ def _least(
     return least
 
 
-@_entry
 def limits(
     yes: np.ndarray,
     no: np.ndarray,
@@ -425,7 +404,6 @@ def limits(
         values[person] = best + math.copysign(gone, end - best)
 
 
-@_entry
 def trace(ks: np.ndarray, cells: np.ndarray, levels: np.ndarray, states: np.ndarray) -> None:
     """Replace each K by the profile's nll there."""
     for i in range(len(ks)):

@@ -13,13 +13,13 @@ from gazespan.core.errors import InputError
 from gazespan.core.parallel import in_threads
 from gazespan.models.capacity.design import Design, Detection, Floats, Guessing, Ints
 from gazespan.models.capacity.grid import Grid, interval, interval_of, log_rates, rate_at
-from gazespan.models.capacity.marginal import sum_out_guessing
 
 MAX_CELLS = 200  # combinations of set size and number of changes
 # More trials make a narrower posterior. Past the last of these, each person has their own grid.
 _FINENESS = {700: 1.0, 2500: 1.7}
 _OWN_EDGES = (97, 65, 49)
 _CHUNK = 32  # people and levels whose likelihood is held at once
+_NEGLIGIBLE = 18.0  # in log-likelihood below the greatest
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ class Likelihood:
             )
         self._levels = design.level == np.arange(design.n_levels)[:, None]
         prior = np.log(grid.guess_prior).repeat(len(rules) * grid.prior.size)
-        rates = log_rates(grid.rates(cells, rules, detection))
+        rates = log_rates(grid.rates(cells, rules, detection), precision)
         self._table: np.ndarray = np.vstack([rates, prior], dtype=precision)
 
     def masses(self, yes: Ints, no: Ints) -> Masses:
@@ -78,18 +78,40 @@ class Likelihood:
         counts = [(each * self._levels[:, None]) @ self._in_cell for each in (yes, no)]
         rows = np.concatenate([*counts, np.ones((n_levels, n, 1))], axis=2, dtype=self._table.dtype)
         log_joint = rows.reshape(n_levels * n, -1) @ self._table
-        evidence = np.zeros((n, self._n_rules, *grid.prior.shape))
-        guesses = np.zeros((n, n_levels, self._n_rules, len(grid.attention), len(grid.guess)))
-        sum_out_guessing(
-            log_joint.reshape(n_levels, n, len(grid.guess), -1),
-            np.tile(grid.prior.ravel(), self._n_rules),
-            evidence.reshape(n, -1),
-            guesses,
+        evidence, guesses = _sum_out_guessing(
+            log_joint.reshape(n_levels, n, len(grid.guess), -1), grid, self._n_rules
         )
         joint, flat = evidence * grid.prior, evidence.sum(axis=1) * grid.flat_prior
         total = joint.sum(axis=(1, 2, 3), keepdims=True)
         flat /= flat.sum(axis=(1, 2), keepdims=True)
         return Masses(grid, joint / total, flat, guesses / total[..., None])
+
+
+def _sum_out_guessing(log_joint: np.ndarray, grid: Grid, n_rules: int) -> tuple[Floats, Floats]:
+    """The likelihood by person, rule, K and attention, and the `guesses` of `Masses`, unscaled.
+
+    `log_joint` is by level, person, guessing rate and point, and has the guessing rate's prior in
+    it. A point is a rule, a K and an attention. Most points are negligible, and are skipped.
+    """
+    n_levels, n_people, n_guesses, _ = log_joint.shape
+    tops = log_joint.max(axis=2)
+    heights = tops.sum(axis=0, dtype=float).reshape(n_people, n_rules, *grid.prior.shape)
+    heights -= heights.max(axis=(1, 2, 3), keepdims=True)
+    kept = (heights > -_NEGLIGIBLE).swapaxes(2, 3)  # so that each sum over K is one run of rows
+    person, rule, attention, k = np.unravel_index(np.flatnonzero(kept), kept.shape)
+    point = np.ravel_multi_index((rule, k, attention), heights.shape[1:])
+    weights = log_joint[:, person, :, point] - tops[:, person, point].T[..., None]
+    np.exp(weights.clip(-40), out=weights)  # smaller ones would be slow, subnormal numbers
+    totals = np.einsum("plg->pl", weights).astype(float)  # by point and level
+    likelihood = np.exp(heights[person, rule, k, attention]) * totals.prod(axis=1)
+    evidence = np.zeros(heights.shape)
+    evidence[person, rule, k, attention] = likelihood
+
+    weights *= ((likelihood * grid.prior[k, attention])[:, None] / totals)[..., None]
+    runs = kept.sum(axis=3)
+    guesses = np.zeros((*runs.shape, n_levels, n_guesses))
+    guesses[runs > 0] = np.add.reduceat(weights, runs[runs > 0].cumsum() - runs[runs > 0])
+    return evidence, np.moveaxis(guesses, 3, 1)
 
 
 def posterior(

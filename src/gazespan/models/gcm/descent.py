@@ -120,30 +120,31 @@ def _propose(point: Floats, lower: Floats, upper: Floats, damping: float, work: 
 
     A parameter that would overshoot its bound is pinned there, and the rest are solved again.
     """
-    system, pinned, step = N_SLOTS, len(work) - 2, len(work) - 1
-    for p in range(N_SLOTS):
-        slope = work[p, N_SLOTS]
+    n = len(point)  # with a constant, the compiler would spend long unrolling these loops
+    system, pinned, step = n, len(work) - 2, len(work) - 1
+    for p in range(n):
+        slope = work[p, n]
         blocked = (point[p] <= lower[p] and slope >= 0) or (point[p] >= upper[p] and slope <= 0)
         work[pinned, p], work[step, p] = blocked, 0.0
-    for _ in range(N_SLOTS):
-        for p in range(N_SLOTS):
+    for _ in range(n):
+        for p in range(n):
             if work[pinned, p]:
                 continue
-            for q in range(N_SLOTS + 1):
+            for q in range(n + 1):
                 work[system + p, q] = work[p, q]
             # On a log scale the slope is itself a curvature, which the Fisher information omits.
-            work[system + p, p] += damping + 1e-6 * work[p, p] + 0.2 * abs(work[p, N_SLOTS])
+            work[system + p, p] += damping + 1e-6 * work[p, p] + 0.2 * abs(work[p, n])
             for q in range(p):
                 if not work[pinned, q]:
                     factor = work[system + p, q] / work[system + q, q]
-                    for r in range(N_SLOTS + 1):
+                    for r in range(n + 1):
                         work[system + p, r] -= factor * work[system + q, r]
         worst, reach, limit = -1, 1.0, 0.0
-        for p in range(N_SLOTS - 1, -1, -1):
+        for p in range(n - 1, -1, -1):
             if work[pinned, p]:
                 continue
-            total = work[system + p, N_SLOTS]
-            for q in range(N_SLOTS):
+            total = work[system + p, n]
+            for q in range(n):
                 if q > p or work[pinned, q]:
                     total += work[system + p, q] * work[step, q]
             move = work[step, p] = -total / work[system + p, p]
@@ -155,9 +156,9 @@ def _propose(point: Floats, lower: Floats, upper: Floats, damping: float, work: 
             break
         work[pinned, worst], work[step, worst] = 1.0, limit
     gain = 0.0
-    for p in range(N_SLOTS):
-        gain -= work[step, p] * work[p, N_SLOTS]
-        for q in range(N_SLOTS):
+    for p in range(n):
+        gain -= work[step, p] * work[p, n]
+        for q in range(n):
             gain -= 0.5 * work[step, p] * work[p, q] * work[step, q]
     return gain
 

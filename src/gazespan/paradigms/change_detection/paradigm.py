@@ -18,6 +18,7 @@ from gazespan.group.cohort import Findings
 from gazespan.group.planning import Forecast, Question
 from gazespan.models.capacity.adaptive import Chooser
 from gazespan.models.capacity.design import TASKS
+from gazespan.models.capacity.engine import compile_from_now_on
 from gazespan.paradigms.change_detection import (
     adaptive,
     design,
@@ -257,6 +258,7 @@ class ChangeDetection(Paradigm[ChangeDetectionProtocol]):
         return self.scenes(item)._asdict().get(phase)
 
     def warm_up(self) -> None:
+        compile_from_now_on()
         cells = {"set_size": [2, 4, 2, 4], "n_changes": [0, 0, 1, 1], "block": "warm-up"}
         trials = pd.DataFrame(cells | {"response": ["same", "same", "change", "change"]})
         score_trials(pd.concat([trials] * 10), self.protocol.model, CapacityOptions())
