@@ -14,41 +14,73 @@ from statistics import median
 from benchmarks.result import Result, show
 
 _GAZESPAN = ("-m", "gazespan")
+_BARE = ("-c", "import numpy, pandas")
+_FIRST_RELEASE = "edabc2e"
 
 
-def seconds(
-    *arguments: object, repeats: int = 5, before: Callable[[], object] = tuple, **env: str
-) -> float:
-    times = []
-    for _ in range(repeats):
-        before()
-        start = time.perf_counter()
-        command = [sys.executable, *map(str, arguments)]
-        subprocess.run(command, check=True, capture_output=True, env=os.environ | env)
-        times.append(time.perf_counter() - start)
-    return median(times)
+def _once(*arguments: object, **env: object) -> float:
+    start = time.perf_counter()
+    command, env = [sys.executable, *map(str, arguments)], {k: str(v) for k, v in env.items()}
+    elsewhere = tempfile.gettempdir()  # in the checkout, its experiments/ would be the lab's
+    subprocess.run(command, check=True, capture_output=True, env=os.environ | env, cwd=elsewhere)
+    return time.perf_counter() - start
+
+
+def seconds(*arguments: object) -> float:
+    return median(_once(*arguments) for _ in range(5))
+
+
+def _in_turn(
+    what: str, run: Callable[[], float], baseline: Callable[[], float], of: str, n: int, most=0.0
+) -> Result:
+    """The two alternate, since a shared machine's speed drifts."""
+    took, bare = map(median, zip(*((run(), baseline()) for _ in range(n)), strict=True))
+    target = (f"{most} times", took <= most * bare) if most else ()
+    return Result(what, f"{took:.1f} s, {took / bare:.2f} times", f"{of}: {bare:.2f} s", *target)
+
+
+def _pilot(out: Path, **env: object) -> float:
+    shutil.rmtree(out, ignore_errors=True)
+    return _once(*_GAZESPAN, "pilot", "--seed", 1, "--out", out, **env)
+
+
+def _first_pilot(out: Path, **env: object) -> float:
+    with tempfile.TemporaryDirectory() as cache:
+        return _pilot(out, NUMBA_CACHE_DIR=cache, **env)
+
+
+def _release(scratch: Path) -> Path:
+    """Its source, from this checkout's history."""
+    archive, root = scratch / "release.zip", Path(__file__).parents[1]
+    subprocess.run(["git", "archive", "-o", archive, _FIRST_RELEASE], cwd=root, check=True)
+    shutil.unpack_archive(archive, scratch / "release")
+    _once("-m", "compileall", "-q", scratch / "release/src")
+    return scratch / "release/src"
+
+
+def _score_afresh(session: Path) -> float:
+    shutil.rmtree(session / "derived")
+    return _once(*_GAZESPAN, "score", session)
 
 
 def measure(quick: bool) -> Iterator[Result]:
-    bare = seconds("-c", "import numpy, pandas")
+    def result(what: str, run: Callable[[], float], n: int = 7, most: float = 0) -> Result:
+        return _in_turn(what, run, partial(_once, *_BARE), "importing NumPy and pandas", n, most)
 
-    def result(what: str, took: float, most: float = 0) -> Result:
-        target = (f"{most} times", took <= most * bare) if most else ()
-        baseline = f"importing NumPy and pandas: {bare:.2f} s"
-        return Result(what, f"{took:.1f} s, {took / bare:.1f} times", baseline, *target)
-
-    yield result("--help", seconds(*_GAZESPAN, "--help"), 0.5)
+    yield result("--help", partial(_once, *_GAZESPAN, "--help"), most=0.5)
     with tempfile.TemporaryDirectory() as scratch:
-        pilot, cache = (*_GAZESPAN, "pilot", "--seed", 1, "--out", scratch), f"{scratch}/cache"
-        for what in ("The first pilot of the four tasks, which compiles", "The second"):
-            yield result(what, seconds(*pilot, repeats=1, NUMBA_CACHE_DIR=cache))
+        out, rounds = Path(scratch, "pilots"), 1 if quick else 5
+        released = partial(_first_pilot, out, PYTHONPATH=_release(Path(scratch)))
+        what, of = "The first pilot of the four tasks, which compiles", f"that of {_FIRST_RELEASE}"
+        yield _in_turn(what, partial(_first_pilot, out), released, of, rounds, 0.5)
+        _pilot(out)
+        yield result("A later one", partial(_pilot, out), min(rounds, 3))
         for task, most in (("canonical", 3.5), ("trains", 0)):
-            session = Path(scratch, "sim-001", task, "visit-1")
-            score = (*_GAZESPAN, "score", session)
-            yield result(f"score of a {task} session", seconds(*score, NUMBA_CACHE_DIR=cache), most)
-            remove = partial(shutil.rmtree, session / "derived")
-            took = seconds(*score, before=remove, NUMBA_CACHE_DIR=cache)
-            yield result("The same, making its tables and report again", took)
+            session = out / "sim-001" / task / "visit-1"
+            again = partial(_once, *_GAZESPAN, "score", session)
+            yield result(f"score of a {task} session whose derived/ is current", again, most=most)
+            what = "The same, making its tables and report again"
+            yield result(what, partial(_score_afresh, session), most=most)
 
 
 if __name__ == "__main__":

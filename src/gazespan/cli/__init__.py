@@ -47,6 +47,8 @@ def main(arguments: list[str] | None = None) -> None:
     # Python looks for modules in the current folder, which may be someone else's data. This keeps
     # worker processes from it, from Python 3.11 on.
     os.environ["PYTHONSAFEPATH"] = "1"
+    # Our matrices are small, and the matrix library's idle threads spin on cores that we need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Collecting garbage while the libraries load, and again at exit, is a quarter of the wait.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)

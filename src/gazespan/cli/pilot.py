@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 _FEW = 4  # sessions: each gets a summary
 _BUILT_IN_TASKS = 4  # their modules are too slow to import before the helpers start
+# A helper compiles the dwell kernel first, so that this process finds it in the cache.
+_LOADED = ("gazespan.gaze.kernel", "gazespan.lab.pilot")
 
 
 def pilot(
@@ -36,7 +38,7 @@ def pilot(
 
     given = {name.lower(): value for name, value in options.pairs(true_values, "--set").items()}
     n_sessions = participants * (len(tasks) if tasks else _BUILT_IN_TASKS)
-    helpers = parallel.Helpers(0 if watch else n_sessions - 1, "gazespan.lab.pilot")
+    helpers = parallel.Helpers(0 if watch else n_sessions - 1, *_LOADED)
     with contextlib.closing(helpers):
         with waiting("Loading"):
             from gazespan.lab.enrolment import new_seed

@@ -24,15 +24,15 @@ def each(work: Callable[..., T], jobs: Sequence[tuple[Any, ...]], few: int, doin
 
 
 class Helpers:
-    """Processes that load `module` while this one does, and then share a few long jobs with it."""
+    """Processes that load `modules` while this one does, and then share a few long jobs with it."""
 
-    def __init__(self, most: int, module: str) -> None:
+    def __init__(self, most: int, *modules: str) -> None:
         from joblib.externals import loky
 
         self._n = min(most, loky.cpu_count() - 1)
         self._pool = loky.ProcessPoolExecutor(max(self._n, 1))  # it starts when it is first used
         for _ in range(self._n):
-            self._pool.submit(_load, module)
+            self._pool.submit(_load, modules)
 
     def each(self, work: Callable[[Any], T], jobs: Sequence[Any], doing: str) -> list[T]:
         """In order. Helpers begin at the far end, where the jobs are least like the first."""
@@ -59,9 +59,10 @@ class Helpers:
         self._pool.shutdown(kill_workers=True)
 
 
-def _load(module: str) -> None:
+def _load(modules: Sequence[str]) -> None:
     gc.set_threshold(200_000)  # as a command's own process has it
-    importlib.import_module(module)
+    for module in modules:
+        importlib.import_module(module)
 
 
 def _until_empty(take: Callable[[], T]) -> Iterator[T]:

@@ -47,7 +47,7 @@ class DwellAccumulator:
         self._onsets = np.full(9, NEVER, np.int64)
         self._boxes = np.zeros((8, max_aois, 4))
         self._totals = np.zeros((8, max_aois + 2), np.int64)
-        self.add(NO_SAMPLES, 0.0)  # loads the compiled code now, not in a timed phase
+        self.add(NO_SAMPLES, 0.0)  # the first call is slow, and must not be in a timed phase
 
     @property
     def samples(self) -> Samples:

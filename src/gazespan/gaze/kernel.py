@@ -1,16 +1,19 @@
-"""The accumulator's compiled inner loop."""
+"""The accumulator's inner loop. Importing this compiles it, or loads it from the cache."""
 
 import math
 from typing import Any
 
 import numpy as np
-from numba import njit
+from numba import f8, from_dtype, i8, njit
 from numpy.typing import NDArray
 
-from gazespan.core.samples import Samples
+from gazespan.core.samples import SAMPLE, Samples
 
-_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_internal = njit(**_NO_WRAPPERS)
+# Nothing here allocates, so numba's reference counting can be left out.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_INTERNAL: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
+_internal = njit(**_INTERNAL)
+_ARGUMENTS = (from_dtype(SAMPLE)[::1], i8, f8, i8[::1], i8[::1], f8[:, :, ::1], f8[::1], i8[:, ::1])
 
 
 @_internal
@@ -45,7 +48,7 @@ def _column(x: float, y: float, boxes: NDArray[np.float64], screen: NDArray[np.f
     return column
 
 
-@njit(cache=True)
+@njit(_ARGUMENTS, cache=True, **_OPTIONS)
 def settle(
     samples: Samples,
     count: int,

@@ -33,10 +33,15 @@ single = np.float32
 ZERO, ONE = single(0), single(1)
 
 # Nothing here allocates, so numba's reference counting can be left out.
-OPTIONS: dict[str, Any] = {"fastmath": True, "error_model": "numpy", "_nrt": False}
-_NO_WRAPPERS: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-internal = numba.njit(**_NO_WRAPPERS, **OPTIONS)
-inlined = numba.njit(forceinline=True, **_NO_WRAPPERS, **OPTIONS)
+OPTIONS: dict[str, Any] = {
+    "fastmath": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+}
+_INTERNAL: dict[str, Any] = OPTIONS | {"no_cpython_wrapper": True}
+internal = numba.njit(**_INTERNAL)
+inlined = numba.njit(forceinline=True, **_INTERNAL)
 
 
 class Problem(NamedTuple):
@@ -180,7 +185,7 @@ def _apply_link(
                 out[0, j, t] = ONE if dwell[j, t] > threshold else ZERO
 
 
-@internal
+@numba.njit(inline="always", **OPTIONS)  # or `_apply_link` would be optimised once more
 def attend(problem: Problem, train_link: int, test_link: int, point: Floats) -> None:
     """Fill `precision` and `weights`. Derivatives by slots that a model lacks are left stale."""
     weights, scratch, n_features = problem.weights, problem.scratch, len(problem.features)

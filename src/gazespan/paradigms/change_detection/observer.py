@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Annotated, Any
 
 import numpy as np
@@ -51,6 +52,12 @@ def draw_adult(whole_display: bool, rng: np.random.Generator) -> dict[str, Any]:
         "guessing": "ideal" if ideal else "equal",
         "guess": round(rng.beta(*guess), 2),
     }
+
+
+@lru_cache
+def _ideal_guess(set_size: int, changes: tuple[int, ...], k: float, uninformed: float) -> float:
+    design = Design("multiple-change", set_size, np.minimum(changes, set_size), 1)
+    return float(informed_guess(expected_detection(design, k), np.array(uninformed))[0])
 
 
 class CapacityObserver:
@@ -140,10 +147,8 @@ class CapacityObserver:
         """The chance of guessing "change" when none of the items held has changed."""
         if self._truth.guessing == "equal":
             return self._truth.guess
-        changes = self._protocol.design.changes
-        design = Design("multiple-change", set_size, np.minimum(changes, set_size), 1)
-        expected = expected_detection(design, self._truth.k)
-        return float(informed_guess(expected, np.array(self._uninformed))[0])
+        changes = tuple(self._protocol.design.changes)
+        return _ideal_guess(set_size, changes, self._truth.k, self._uninformed)
 
     def _decide(self, tested: Items) -> Reaction:
         held = self._held or {}
