@@ -29,6 +29,7 @@ _STYLE = {
     "axes.spines.right": False,
     "axes.edgecolor": GREY,
     "axes.titlesize": 10,
+    "axes.titley": 1.0,  # left to itself, matplotlib measures every label to place a title
     "legend.frameon": False,
     "legend.fontsize": 9,
     "pdf.fonttype": 42,  # which journals accept, and editors can change

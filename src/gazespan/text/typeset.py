@@ -5,6 +5,7 @@ PsychoPy's own text draws letters one by one from left to right, and wraps only 
 
 import itertools
 import math
+import re
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -107,16 +108,23 @@ def _wrapped(paragraph: str, wrap: float, fonts: dict[str, hb.Font]) -> Iterator
     if line.width <= wrap:
         yield line
         return
-    from uniseg.linebreak import line_break_units
-
     text = ""
-    for unit in line_break_units(paragraph):
+    for unit in _unbreakable(paragraph):
         longer = _shaped((text + unit).rstrip(), right_to_left, fonts)
         if text and longer.width > wrap:
             yield line
             text, longer = "", _shaped(unit.rstrip(), right_to_left, fonts)
         text, line = text + unit, longer
     yield line
+
+
+def _unbreakable(paragraph: str) -> Iterator[str]:
+    """The stretches between which Unicode lets a line break."""
+    from uniseg.linebreak import line_break_units
+
+    # uniseg is slow, and a line can always break at a space between two plain words.
+    for piece in re.split(r"(?<=[a-zA-Z] )(?=[a-zA-Z])", paragraph):
+        yield from [piece] if re.fullmatch(r"[a-zA-Z]+ ", piece) else line_break_units(piece)
 
 
 def _shaped(text: str, right_to_left: int, fonts: dict[str, hb.Font]) -> Line:
