@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from gazespan.core.errors import InputError
+from gazespan.core.parallel import collect_less_often
 
 app = typer.Typer(
     help="Working-memory experiments with eye tracking, scored the moment they end.",
@@ -49,9 +50,8 @@ def main(arguments: list[str] | None = None) -> None:
     os.environ["PYTHONSAFEPATH"] = "1"
     # Our matrices are small, and the matrix library's idle threads spin on cores that we need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Collecting garbage while the libraries load, and again at exit, is a quarter of the wait.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    collect_less_often()
+    atexit.register(gc.freeze)  # or all would be collected once more
     try:
         app(arguments, prog_name="gazespan")
     except (InputError, OSError) as error:

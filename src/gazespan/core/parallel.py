@@ -7,7 +7,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from gazespan.core.waiting import track, waiting
@@ -19,8 +19,20 @@ def each(work: Callable[..., T], jobs: Sequence[tuple[Any, ...]], few: int, doin
     """Return the results in order. Up to `few` jobs run in this process, which is quicker."""
     from joblib import Parallel, delayed
 
-    pool = Parallel(-1 if len(jobs) > few else 1, return_as="generator")
+    if many := len(jobs) > few:
+        work = partial(_in_worker, work)
+    pool = Parallel(-1 if many else 1, return_as="generator")
     return list(track(pool(delayed(work)(*job) for job in jobs), len(jobs), doing))
+
+
+def collect_less_often() -> None:
+    """At Python's own rate, collecting garbage is a quarter of loading, and slows reading too."""
+    gc.set_threshold(200_000)
+
+
+def _in_worker(work: Callable[..., T], *arguments: Any) -> T:
+    collect_less_often()
+    return work(*arguments)
 
 
 class Helpers:
@@ -60,7 +72,7 @@ class Helpers:
 
 
 def _load(modules: Sequence[str]) -> None:
-    gc.set_threshold(200_000)  # as a command's own process has it
+    collect_less_often()
     for module in modules:
         importlib.import_module(module)
 

@@ -133,6 +133,7 @@ _KINDS: dict[str, type[Shape]] = {
     "text": Text,
     "polygon": Polygon,
 }
+_FIELDS = {kind: [each.name for each in fields(shape)] for kind, shape in _KINDS.items()}
 
 
 def stored_shape(shape: Shape) -> dict[str, Any]:
@@ -141,7 +142,7 @@ def stored_shape(shape: Shape) -> dict[str, Any]:
         settings = {name: reprlib.repr(value) for name, value in shape.settings.items()}
         return stored_shape(shape.simplified) | {"stands_for": [shape.name, settings]}
     kind = next(name for name, each in _KINDS.items() if isinstance(shape, each))
-    values = {each.name: getattr(shape, each.name) for each in fields(_KINDS[kind])}
+    values = {name: getattr(shape, name) for name in _FIELDS[kind]}
     if not isinstance(shape, Text):
         values["box"] = list(vars(shape.box).values())
     return {"kind": kind, **values}
