@@ -8,4 +8,4 @@ from tests.reference.fuzz import targets, tracebacks
 @pytest.mark.slow
 def test_no_damage_ends_in_a_traceback(tmp_path):
     for name, (files, arguments) in targets(tmp_path).items():
-        assert tracebacks(files, arguments, range(5 if "session" in name else 15)) == [], name
+        assert tracebacks(files, arguments, range(8 if "session" in name else 25)) == [], name

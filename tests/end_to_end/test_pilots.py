@@ -66,6 +66,18 @@ def test_the_default_pilot_needs_no_psychopy_and_leaves_four_labelled_reports(
         assert max(map(abs, unaccounted.values())) < 0.01
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("method", ["bayes", "ml"])
+def test_a_session_with_a_gaze_offset_is_scored_without_the_compiler(tmp_path, capsys, method):
+    protocol = protocol_file(tmp_path, "canonical", trials_per_cell=6)
+    command(capsys, "pilot", protocol, "--out", tmp_path, "--seed", 1, "--set", "offset_deg=1.5")
+    code = "import sys; sys.modules['numba'] = None; from gazespan.cli import main; main()"
+    session = tmp_path / "sim-001/canonical/visit-1"
+    printed = python(code, "score", session, "--method", method, "--json")
+    (result,) = json.loads(printed)["results"]
+    assert result["quality"]["offset_deg"] > 1 and result["k_low"] < result["k_high"]
+
+
 def test_help_imports_neither_psychopy_nor_the_scientific_stack():
     heavy = ["psychopy", "numpy", "pandas", "scipy", "matplotlib", "numba", "pydantic"]
     code = f"import sys; sys.modules.update(dict.fromkeys({heavy})); "
@@ -78,11 +90,11 @@ def test_pilots_recover_k_within_their_intervals(tmp_path):
     """A small sample; `python -m benchmarks pilot_recovery` measures the rate."""
     brisk = {"fixation_ms": 50, "delay_ms": 50, "trials": 0}
     protocols = [str(protocol_file(tmp_path, task, **brisk)) for task in TASKS[:3]]
-    results = {k: piloted(protocols, 1, seed=k, jobs=1, k=k) for k in (2, 3, 4)}
+    results = {k: piloted(protocols, 3, seed=k, jobs=1, k=k) for k in (2, 3, 4)}
     missed = sum(not r["k_low"] <= k <= r["k_high"] for k in results for r in results[k])
-    assert missed <= 2  # of 9; at 95%, more has a chance under 1%
+    assert missed <= 4  # of 27; at 95%, more has a chance under 1%
     for k, sessions in results.items():
-        assert fmean(r["k"] for r in sessions) == pytest.approx(k, abs=0.7)
+        assert fmean(r["k"] for r in sessions) == pytest.approx(k, abs=0.45)
 
 
 @pytest.mark.parametrize(
@@ -239,7 +251,7 @@ def test_simulated_adults_seldom_false_alarm_on_small_arrays(tmp_path):
     protocol = short_protocol(
         tmp_path, "canonical", set_sizes=[2, 8], trials_per_cell=20, delay_ms=50
     )
-    pilots = run_pilots(protocol, 16, seed=1)
+    pilots = run_pilots(protocol, 24, seed=1)
     assert set(pilots["true_guessing"]) == {"equal", "ideal"}
     task = find_task(str(protocol)).build()
     people = draw_people(task, Question("canonical", 1, None), 2000)[0]

@@ -55,10 +55,12 @@ def shows(shot, squares, cue=None):
 @pytest.mark.parametrize(
     ("task", "design"),
     [
+        ("canonical", {"set_sizes": [7]}),
+        ("partial-report", {"set_sizes": [4]}),
         ("partial-report", {"set_sizes": [4], "test": "cued"}),
         ("multiple-change", {"changes": [0, 2, 5]}),
     ],
-    ids=["cued", "multiple-change"],
+    ids=["canonical", "lone", "cued", "multiple-change"],
 )
 def test_the_squares_are_as_planned_and_keys_are_scored(lab, task, design):
     slow = {"trials_per_cell": 1, "blocks": 1, "sample_ms": 2000, "delay_ms": 1500}
@@ -69,6 +71,8 @@ def test_the_squares_are_as_planned_and_keys_are_scored(lab, task, design):
     for item in items:
         sample, test = (list(zip(item["places"], item[a], strict=True)) for a in ("sample", "test"))
         cue = test[item["probe"] - 1] if design.get("test") == "cued" else None
+        if task == "partial-report" and not cue:
+            test = [test[item["probe"] - 1]]
         before = lab.wait_to_see(lambda shot, sample=sample: shows(shot, sample))
         lab.wait_to_see(lambda shot: shows(shot, []))
         after = lab.wait_to_see(lambda shot, test=test, cue=cue: shows(shot, test, cue))

@@ -91,6 +91,26 @@ def test_live_dwell_equals_recomputed_however_samples_arrive(description, times,
     assert live.finish() == dwell_in(samples, phases, SCREEN, 500, margin)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_live_and_recomputed_dwell_agree_on_uneven_stamps_and_fractional_edges(seed):
+    rng = np.random.default_rng(seed)
+    samples = np.zeros(400, SAMPLE)
+    steps = rng.choice([2, 2, 2, 1.3, 2.9, 3.1, 0, -5, 40], 400)
+    samples["time_s"] = steps.cumsum() / 1000
+    edges = rng.uniform(0, 100, 6)
+    for name in ("left_x", "left_y", "right_x", "right_y"):
+        samples[name] = rng.choice([*edges, *rng.uniform(-9, 109, 6)], 400)
+    samples["left_x"][rng.random(400) < 0.3] = samples["right_x"][rng.random(400) < 0.2] = NAN
+    aois = {name: tuple(np.sort(rng.choice(edges, (2, 2)), axis=0).ravel()) for name in "abcd"}
+    phases = [each.model_copy(update={"aois": aois}) for each in phases_at([30, 700, 1500])]
+    live = DwellAccumulator(SCREEN, 500, 3, 4)
+    for phase in phases:
+        live.begin_phase(phase.onset, Boxes(aois))
+    live.end_phases(1.5)
+    live.keep(samples)
+    assert live.finish() == dwell_in(samples, phases, SCREEN, 500, 3)
+
+
 def test_a_long_wait_outgrows_the_buffer_and_loses_nothing():
     samples = recording([((20, 20), (NAN, NAN), 40_000, 0)])
     live = DwellAccumulator(SCREEN, 500, 50, 2)

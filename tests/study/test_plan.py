@@ -110,7 +110,7 @@ def test_studies_of_the_planned_size_have_the_planned_power(tmp_path):
         *("--set", "k=2.5", "--sd", "k=0.6", "--set", "attention=0.85", "--set", "guess=0.3"),
         *("--difference", 0.8, "--simulations", 800),
     )
-    n, studies, rng = planned["per_group"], 300, np.random.default_rng(0)
+    n, studies, rng = planned["per_group"], 600, np.random.default_rng(0)
     groups = []
     for mean in (2.5, 3.3):
         fits = respond([2, 4], 10, rng.normal(mean, 0.6, studies * n).clip(0), 0.85, 0.3, rng)
@@ -118,7 +118,7 @@ def test_studies_of_the_planned_size_have_the_planned_power(tmp_path):
             np.where(fits.at_chance, np.nan, getattr(fits, planned["measure"])).reshape(studies, n)
         )
     p = stats.ttest_ind(*groups, axis=1, equal_var=False, nan_policy="omit").pvalue
-    assert np.mean(p < 0.05) == pytest.approx(0.8, abs=0.07)
+    assert np.mean(p < 0.05) == pytest.approx(0.8, abs=0.06)
     assert n > 1.5 * planned["per_group_without_error"]
 
 
