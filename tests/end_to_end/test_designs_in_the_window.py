@@ -107,3 +107,27 @@ def test_a_battery_with_a_movie_speech_and_clicks_is_resumed_whole(lab):
     lab.process.terminate()
     assert lab.finish()[0] == 0
     assert heard.stat().st_size > 20_000
+
+
+def test_quick_k_is_answered_and_rated_by_clicks(lab):
+    buttons = {"buttons": {name: f"buttons/{name}.png" for name in ("change", "same")}}
+    rated = {"design": {"confidence_levels": 3}}
+    merged_protocol(lab.folder / "experiments", "quick-k", TWO, buttons, rated)
+
+    def click_when_drawn(x_deg, y_deg):
+        x, y = map(round, pixel(x_deg, y_deg))
+        lab.wait_to_see(lambda shot: np.ptp(shot[y - 20 : y + 20, x - 20 : x + 20]))
+        lab.tool("xdotool", "mousemove", str(x), str(y), "click", "1")
+
+    lab.start(*RUN, "quick-k", "--tracker", "none")
+    lab.wait_for(lambda: lab.stored("quick-k") and bool(lab.stored("quick-k").attempts), ["space"])
+    for answer_x, digit_x in ((-4, 2.4), (4, -2.4)):
+        click_when_drawn(answer_x, -7)
+        lab.wait_to_see(lambda shot: not np.ptp(shot[round(pixel(0, -7)[1])]))
+        done = len(lab.stored("quick-k").scored)
+        click_when_drawn(digit_x, -4.5)
+        lab.wait_for(lambda done=done: len(lab.stored("quick-k").scored) > done)
+    lab.wait_for(lambda: lab.stored("quick-k").finished, ["space"])
+    assert lab.finish()[0] == 0
+    given = [[each.response for each in a.answers.values()] for a in lab.stored("quick-k").scored]
+    assert given == [["change", "3"], ["same", "1"]]

@@ -200,6 +200,9 @@ def test_the_shipped_protocols_run_to_reports(tmp_path, capsys, monkeypatch):
         ({"vary": {"keys": {"advance": ["a", "b"]}}}, "cannot vary"),
         ({"vary": {"display": {"spacing_deg": [2, 6]}}}, "spacing_deg = 6.*\\s+there is no room"),
         ({"vary_by_block": {"timing": {"delay_ms": [1, 2, 3]}}}, "3 kinds of block"),
+        ({"vary": {"timing": {"cue_ms": [100, 200]}}}, "without design.hemifield"),
+        ({"vary": {"timing": {"mask_after_ms": [0, 200]}}}, "without timing.mask_ms"),
+        ({"vary_by_block": {"fixation": {"radius_deg": [1, 2]}}}, "without fixation.enabled"),
         ({"design": {"change_rate": 0.01}}, "never comes"),
         ({"display": {"max_per_quadrant": 1}}, "raise display.max_per_quadrant"),
         ({"display": {"feature": "orientation", "max_alike": 1}}, "need 8 orientations"),
@@ -217,3 +220,17 @@ def test_a_design_that_cannot_work_is_refused_beforehand(tmp_path, settings, cau
     with pytest.raises(InputError, match=cause):
         piloted(merged_protocol(tmp_path, "canonical", SHORT, settings))
     assert not (tmp_path / "data").exists()
+
+
+def test_a_setting_that_one_condition_or_an_edited_script_uses_may_vary(tmp_path, capsys):
+    masks = {"vary": {"timing": {"mask_ms": [0, 100], "mask_after_ms": [0, 200]}}}
+    protocol = merged_protocol(tmp_path, "canonical", SHORT, masks)
+    assert plan_pilots([find_task(str(protocol))], RIG, tmp_path, 1, 1, {})
+
+    command(capsys, "init", tmp_path / "lab")
+    folder = tmp_path / "lab/experiments"
+    script = folder / "canonical.py"
+    script.write_text(script.read_text().replace("if design.hemifield:", "if timing.cue_ms:"))
+    cues = {"vary": {"timing": {"cue_ms": [100, 200]}}}
+    stored = piloted(merged_protocol(folder, "canonical", SHORT, cues))[0]
+    assert {round(shown_ms(attempt, "cue")) for attempt in stored.scored} == {100, 200}

@@ -25,6 +25,7 @@ from gazespan.core.settings import (
     added,
     placeholders,
     validate,
+    with_files,
 )
 
 TASK_NAME = r"^[a-z][a-z0-9-]{1,39}$"
@@ -166,25 +167,21 @@ def _files(value: object) -> Iterator[StimulusFile]:
             yield from _files(each)
 
 
-def flattened(protocol: dict[str, Any], prefix: str = "") -> dict[str, Any]:
+def flattened(protocol: dict[str, Any]) -> dict[str, Any]:
     """Flatten a stored protocol to dotted names. Drop file paths, which differ by machine."""
-    flat: dict[str, Any] = {}
-    for name, value in _without_paths(protocol).items():
-        if isinstance(value, dict):
-            flat |= flattened(value, f"{prefix}{name}.")
-        elif prefix or name != "script":
-            flat[prefix + name] = value
-    return flat
+
+    def leaves(table: dict[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+        for name, value in table.items():
+            if isinstance(value, dict):
+                yield from leaves(value, f"{prefix}{name}.")
+            elif prefix or name != "script":
+                yield prefix + name, value
+
+    return dict(leaves(_without_paths(protocol), ""))
 
 
-def _without_paths(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(_without_paths, value))
-    if not isinstance(value, dict):
-        return value
-    if value.keys() == StimulusFile.model_fields.keys():
-        return {"sha256": value["sha256"]}
-    return {name: _without_paths(each) for name, each in value.items()}
+def _without_paths(stored: Any) -> Any:
+    return with_files(stored, lambda file: {"sha256": file["sha256"]})
 
 
 def essentials(protocol: dict[str, Any]) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import glob
 import hashlib
 import itertools
 import string
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, TypeVar
 
@@ -149,6 +149,17 @@ class StimulusFile(Settings):
         places = itertools.chain([Path(self.path)], *(each.rglob(name) for each in stimuli))
         same = (path for path in places if path.is_file() and sha256(path) == self.sha256)
         return next(same, None)
+
+
+def with_files(stored: Any, change: Callable[[dict[str, Any]], dict[str, Any]]) -> Any:
+    """A copy of stored settings, in which each StimulusFile has been through `change`."""
+    if isinstance(stored, list):
+        return [with_files(each, change) for each in stored]
+    if not isinstance(stored, dict):
+        return stored
+    if stored.keys() == StimulusFile.model_fields.keys():
+        return change(stored)
+    return {name: with_files(each, change) for name, each in stored.items()}
 
 
 class PictureFile(StimulusFile):

@@ -33,7 +33,7 @@ from gazespan.store import derived
 from gazespan.store.layout import DERIVED, EVENTS, RAW_FILES, filed_under
 from gazespan.store.reader import DamagedSession, StoredSession, read_header, read_session
 
-SCORING_VERSION = 3  # raise it when a change outside the paradigms alters anything in derived/
+SCORING_VERSION = 4  # raise it when a change outside the paradigms alters anything in derived/
 _STAMPED = (
     "trials.csv",
     "dwell.csv",
@@ -199,7 +199,7 @@ def write_derived(scored: Scored) -> Reported:
     sections = [
         *scored.score.sections(),
         shared.gaze_section(session, scored.result.quality),
-        replay_section(session, scored.paradigm.scene_of),
+        replay_section(session, scored.paradigm.scene_of, scored.paradigm.answer_names()),
         shared.timing_section(session),
         shared.record_section(session),
     ]

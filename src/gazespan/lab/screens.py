@@ -27,6 +27,8 @@ def check_screens(
     """Raises InputError for text that cannot be read. Gives the keys that the session needs."""
     found = walk_through(task, plan, condition)
     try:
+        if not task.script_version:
+            task.build(condition).check_for_bundled_script()
         for shapes in found.screens:
             require_fit(shapes, screen, with_fonts)
         for button in found.buttons:

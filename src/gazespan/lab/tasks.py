@@ -10,7 +10,7 @@ from typing import Any
 from gazespan.core.errors import InputError
 from gazespan.core.protocol import Protocol
 from gazespan.core.records import Header
-from gazespan.core.settings import BUNDLED, StimulusFile, read_toml, sha256, validate
+from gazespan.core.settings import BUNDLED, StimulusFile, read_toml, sha256, validate, with_files
 from gazespan.lab.folder import RIG, experiment_file, lab_around
 from gazespan.lab.scripts import load_script, script_version
 from gazespan.paradigms import modules_named
@@ -202,20 +202,15 @@ def task_to_resume(session: StoredSession, named: str | None = None) -> Task:
             "never run unasked."
         )
 
-    def relocated(value: Any) -> Any:
-        if isinstance(value, list):
-            return [relocated(each) for each in value]
-        if not isinstance(value, dict):
-            return value
-        if value.keys() != StimulusFile.model_fields.keys():
-            return {name: relocated(each) for name, each in value.items()}
+    def relocated(value: dict[str, Any]) -> dict[str, Any]:
         if path := StimulusFile(**value).locate(folder):
             return value | {"path": str(path)}
         raise InputError(
             f"{value['path']} has changed or gone since this session began. Put it back."
         )
 
-    return Task(paradigm, _stored_protocol(paradigm, relocated(header.protocol)), script, script)
+    protocol = _stored_protocol(paradigm, with_files(header.protocol, relocated))
+    return Task(paradigm, protocol, script, script)
 
 
 def _stored_protocol(paradigm: ParadigmType, stored: dict[str, Any]) -> Protocol:

@@ -137,6 +137,13 @@ class Paradigm(ABC, Generic[P]):
         """What trials.csv says of an item."""
         return item
 
+    def check_for_bundled_script(self) -> None:
+        """Raise InputError for settings that only an edited script could make use of."""
+
+    def answer_names(self) -> Mapping[str, str]:
+        """What the participant was told to call an answer, where it is stored as something else."""
+        return {}
+
     def gaze_targets(self, phase: Phase) -> Mapping[str, PixelBox]:
         """The AOIs that people are known to look at in this phase, which show the gaze's offset."""
         return fixation_target(phase)

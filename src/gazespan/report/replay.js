@@ -54,17 +54,22 @@ function outcome(of) {
   return { true: "right", false: "wrong" }[of.correct] ?? "answered";
 }
 
+function spoken(answer) {
+  const name = new Map(session.names).get(answer);
+  return name ? `${answer} (${name})` : answer;
+}
+
 function choose() {
   trial = session.trials[byId("trials").value] ?? null;
   pause();
   const facts = ["No trial is of this kind."];
   if (trial) {
     Object.assign(byId("time"), { max: trial.phases.at(-1).end, value: trial.phases.at(-1).end });
-    const answer = `Answer: ${trial.response}, after ${trial.rt_s?.toFixed(2)} s (${outcome(trial)}).`;
+    const answer = `Answer: ${spoken(trial.response)}, after ${trial.rt_s?.toFixed(2)} s (${outcome(trial)}).`;
     facts[0] = trial.response === null ? `No answer: ${trial.reason ?? "none was asked for"}.` : answer;
     const named = Object.entries(trial).filter(([name, value]) => name.endsWith("_response") && value !== null && value !== trial.response);
     facts.push(...named.map(([name, value]) => `Answer to "${name.slice(0, -"_response".length)}": ${value}.`));
-    if (trial.expected && !trial.correct) facts.push(`The right answer was ${trial.expected}.`);
+    if (trial.expected && !trial.correct) facts.push(`The right answer was ${spoken(trial.expected)}.`);
     if (!trial.offset) facts.push("No gaze was recorded.");
     else if (trial.offset.some(Boolean)) facts.push(`Gaze was corrected by ${Math.hypot(...trial.offset).toFixed(1)}°.`);
   }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import base64
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +41,11 @@ class _Pool:
         return number
 
 
-def replay_section(session: GazeSession, scene_of: Callable[[Item, str], Scene | None]) -> Section:
+def replay_section(
+    session: GazeSession,
+    scene_of: Callable[[Item, str], Scene | None],
+    answer_names: Mapping[str, str],
+) -> Section:
     header, pool = session.header, _Pool()
     known = dict(header.stimulus_hashes)
     for segment in session.logged("segment"):
@@ -112,6 +116,7 @@ def replay_section(session: GazeSession, scene_of: Callable[[Item, str], Scene |
         "screen": [px / screen.px_per_deg for px in (screen.width_px, screen.height_px)],
         "background": header.protocol["background"],
         "step": _STEP_MS,
+        "names": list(answer_names.items()),
         "trials": trials,
         "pool": pool.values,
         "pictures": pictures.sources,

@@ -5,6 +5,8 @@ from __future__ import annotations
 import itertools
 import json
 import math
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -28,6 +30,21 @@ _CAN_VARY = (
     "design.test",
     "design.confidence_levels",
 )
+# The settings that take effect only with another.
+_NEEDS: list[tuple[str, str, Callable[[ChangeDetectionProtocol], object]]] = [
+    (r".*\.(cue_ms|cue_gap_ms|midline_deg)", "design.hemifield", lambda p: p.design.hemifield),
+    ("timing.mask_after_ms", "timing.mask_ms", lambda p: p.timing.mask_ms),
+    ("timing.feedback_ms", "timing.deadline_ms", lambda p: p.timing.deadline_ms),
+    ("fixation.(?!enabled).*", "fixation.enabled", lambda p: p.fixation.enabled),
+    ("display.shape", 'display.feature = "colour"', lambda p: p.display.feature == "colour"),
+    ("display.shapes", 'display.feature = "shape"', lambda p: p.display.feature == "shape"),
+    ("display.colour", "another display.feature", lambda p: p.display.feature != "colour"),
+    (
+        "display.orientations",
+        'display.feature = "orientation"',
+        lambda p: p.display.feature == "orientation",
+    ),
+]
 
 
 def _levels(given: Any) -> Any:
@@ -99,3 +116,15 @@ def conditions_of(protocol: ChangeDetectionProtocol) -> list[Condition]:
                 raise ValueError(str(error)) from error
             conditions.append(Condition(own, levels, kind))
     return conditions
+
+
+def require_effects(protocol: ChangeDetectionProtocol) -> None:
+    """Refuse a varied setting that the bundled scripts would never use."""
+    protocols = [each.protocol for each in conditions_of(protocol)]
+    for name in protocol.vary | protocol.vary_by_block:
+        for pattern, need, is_met in _NEEDS:
+            if re.fullmatch(pattern, name) and not any(map(is_met, protocols)):
+                raise InputError(
+                    f"{name} is varied, but makes no difference to a scored trial without {need}. "
+                    "Set that, or vary something else."
+                )

@@ -180,7 +180,7 @@ def _doubts(entries: Sequence[Person], lead: Measure) -> Iterator[str]:
 def _without(entries: Sequence[Person], lead: Measure) -> Iterator[str]:
     """How much doubtful sessions matter."""
     poor = [
-        f"{e.participant} ({problem})".removesuffix(" (other)")
+        e.participant if problem == "other" else f"{e.participant} ({problem})"
         for e in entries
         if (problem := e.result.fit_problem)
     ]

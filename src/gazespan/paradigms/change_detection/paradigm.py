@@ -28,7 +28,7 @@ from gazespan.paradigms.change_detection import (
     reliability,
     table,
 )
-from gazespan.paradigms.change_detection.conditions import conditions_of
+from gazespan.paradigms.change_detection.conditions import conditions_of, require_effects
 from gazespan.paradigms.change_detection.methods import procedure_text
 from gazespan.paradigms.change_detection.observer import (
     CapacityObserver,
@@ -184,6 +184,9 @@ class ChangeDetection(Paradigm[ChangeDetectionProtocol]):
                     f"Two levels of {name} would last the same number of frames at "
                     f"{screen.refresh_hz:g} Hz. Use multiples of {screen.frame_ms:.2f} ms."
                 )
+
+    def check_for_bundled_script(self) -> None:
+        require_effects(self.protocol)
 
     def design(self, rng: np.random.Generator) -> Plan:
         return design.plan(self.protocol, rng)

@@ -195,6 +195,9 @@ class Trains(Paradigm[TrainsProtocol]):
     def scene_of(self, item: Item, phase: str) -> Scene | None:
         return self._train(phase, item, "", "") if phase in ("stimulus", "feedback") else None
 
+    def answer_names(self) -> Mapping[str, str]:
+        return dict(zip(CATEGORIES, self.protocol.text.categories, strict=True))
+
     def warm_up(self) -> None:
         prepare(len(self.features))
 
