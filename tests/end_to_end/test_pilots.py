@@ -78,6 +78,23 @@ def test_a_session_with_a_gaze_offset_is_scored_without_the_compiler(tmp_path, c
     assert result["quality"]["offset_deg"] > 1 and result["k_low"] < result["k_high"]
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("task", ["canonical", "trains"])
+def test_nothing_is_left_to_compile_or_load_after_a_runs_warm_up(tmp_path, task):
+    code = """
+import sys
+from pathlib import Path
+from numba.core.dispatcher import Dispatcher
+from gazespan.lab import folder, pilot, scoring, tasks
+task = tasks.find_task(sys.argv[1])
+scoring.warm_up(task)
+Dispatcher.compile = None
+(planned,) = pilot.plan_pilots([task], folder.find_rig(None)[0], Path(sys.argv[2]), 1, 1, {})
+print(pilot.report_pilot(planned).result.finished)
+"""
+    assert python(code, short_protocol(tmp_path, task), tmp_path) == "True\n"
+
+
 def test_help_imports_neither_psychopy_nor_the_scientific_stack():
     heavy = ["psychopy", "numpy", "pandas", "scipy", "matplotlib", "numba", "pydantic"]
     code = f"import sys; sys.modules.update(dict.fromkeys({heavy})); "

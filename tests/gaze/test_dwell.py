@@ -1,4 +1,5 @@
 import itertools
+import tracemalloc
 from collections import Counter
 
 import numpy as np
@@ -99,8 +100,7 @@ def test_live_and_recomputed_dwell_agree_on_uneven_stamps_and_fractional_edges(s
     samples["time_s"] = steps.cumsum() / 1000
     edges = rng.uniform(0, 100, 6)
     for name in ("left_x", "left_y", "right_x", "right_y"):
-        samples[name] = rng.choice([*edges, *rng.uniform(-9, 109, 6)], 400)
-    samples["left_x"][rng.random(400) < 0.3] = samples["right_x"][rng.random(400) < 0.2] = NAN
+        samples[name] = rng.choice([*edges, *rng.uniform(-9, 109, 6), NAN, NAN], 400)
     aois = {name: tuple(np.sort(rng.choice(edges, (2, 2)), axis=0).ravel()) for name in "abcd"}
     phases = [each.model_copy(update={"aois": aois}) for each in phases_at([30, 700, 1500])]
     live = DwellAccumulator(SCREEN, 500, 3, 4)
@@ -109,6 +109,17 @@ def test_live_and_recomputed_dwell_agree_on_uneven_stamps_and_fractional_edges(s
     live.end_phases(1.5)
     live.keep(samples)
     assert live.finish() == dwell_in(samples, phases, SCREEN, 500, 3)
+
+
+def test_a_long_phase_with_many_areas_takes_little_memory():
+    samples = recording([((20, 20), (NAN, NAN), 100_000, 0)])
+    aois = {f"area_{n}": (n, 0, n + 1, 50) for n in range(100)}
+    phase = Phase(name="p", onset=0.02, offset=200.02, requested_ms=None, aois=aois)
+    tracemalloc.start()
+    (dwell,) = dwell_in(samples, [phase], SCREEN, 500, 0)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert dwell["area_20"] == 200_000 and peak < 10 * samples.nbytes
 
 
 def test_a_long_wait_outgrows_the_buffer_and_loses_nothing():

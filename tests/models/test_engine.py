@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from gazespan.models.capacity import engine
+from gazespan.models.capacity.design import Design
+from gazespan.models.capacity.fitting import fit_batch
 from gazespan.paradigms.change_detection.analysis import analyse
 from tests.reference.capacity import DESIGNS, people
 
@@ -22,3 +24,10 @@ def test_the_interpreted_and_the_compiled_search_give_the_same_results(
         values = analyse(design, responses, None, detection, "ml").values
         found.append([each.plain() for each in values])
     assert found[0] == found[1]
+
+
+def test_one_person_on_a_large_design_is_not_interpreted(monkeypatch):
+    design = Design("canonical", [2, 2, 4, 4] * 100, [0, 1] * 200, 5, np.arange(400) // 4)
+    monkeypatch.setattr(engine, "_allowance", engine.ALLOWANCE)
+    monkeypatch.setattr(engine, "interpret", lambda *job: pytest.fail("it would take seconds"))
+    assert fit_batch(design, [0, 5] * 200, "ideal").k == pytest.approx(4)

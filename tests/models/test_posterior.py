@@ -6,6 +6,7 @@ from pytest import approx
 
 from gazespan import capacity
 from gazespan.capacity import Design
+from gazespan.models.capacity.bayes import fit_bayes
 from gazespan.models.capacity.goodness import look_like_other_task
 from tests.reference.capacity import DESIGNS, covers, people
 from tests.reference.observers import (
@@ -134,3 +135,14 @@ def test_the_right_task_is_seldom_doubted(task, kind, sizes):
     table = capacity.fit(design, rng.binomial(60, population(design, kind, 900, rng)[2]))
     assert (table["fit_problem"] == "other task").mean() < 0.01
     assert not any(map(look_like_other_task, table["other_task_gain"].to_numpy().reshape(30, -1)))
+
+
+@pytest.mark.parametrize("n_levels", [60, 300])
+def test_many_guessing_levels_give_finite_estimates(n_levels):
+    level = np.arange(4 * n_levels) // 4
+    design = Design("partial-report", [2, 2, 6, 6] * n_levels, [0, 1] * 2 * n_levels, 2, level)
+    # At K = 3 with full attention and even guessing, these are about the expected answers.
+    responses = np.tile([0, 2, 0, 1, 0, 2, 1, 2], n_levels // 2)
+    found = fit_bayes(design, responses, refine=False)
+    assert found.k_low < 3 < found.k_high and 0.8 < found.attention_low < found.attention_high
+    assert ((found.guesses > 0.1) & (found.guesses < 0.9)).all()

@@ -25,8 +25,8 @@ NO_SAMPLES: Samples = np.empty(0, SAMPLE)
 def both_eyes(samples: Samples, field: str) -> NDArray[np.float64]:
     """The mean "x", "y" or "pupil" of the eyes that have a position; NaN where neither has."""
     left, right = (samples[f"{eye}_{field}"].astype(float) for eye in ("left", "right"))
-    if field != "x":
-        left[np.isnan(samples["left_x"])] = right[np.isnan(samples["right_x"])] = np.nan
+    for eye, values in (("left", left), ("right", right)):
+        values[np.isnan(samples[f"{eye}_x"]) | np.isnan(samples[f"{eye}_y"])] = np.nan
     return (np.fmin(left, right) + np.fmax(left, right)) / 2  # these pass over a NaN
 
 

@@ -11,6 +11,7 @@ from gazespan.core.rig import PixelBox
 
 Floats = NDArray[np.float64]
 ELSEWHERE, OFF_SCREEN = "elsewhere", "off_screen"
+_CHUNK = 4096  # points that are compared with every area at once
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,9 @@ Areas = Mapping[str, Area]
 
 def locate(x: Floats, y: Floats, areas: Areas, screen: PixelBox) -> NDArray[np.int64]:
     """Each point's number in `places(areas)`. Where areas overlap, the nearest centre wins."""
+    if len(x) > _CHUNK:
+        parts = (slice(first, first + _CHUNK) for first in range(0, len(x), _CHUNK))
+        return np.concatenate([locate(x[part], y[part], areas, screen) for part in parts])
     # Rounded as samples are, so that a sample on an edge is exactly on it.
     x, y = (each.astype(np.float32).astype(float) for each in (x, y))
     found = np.full(len(x), len(areas))

@@ -25,9 +25,10 @@ def _us(seconds: float) -> int:
 def _gaze(sample: np.void) -> tuple[float, float]:
     left_x, left_y = np.float64(sample["left_x"]), np.float64(sample["left_y"])
     right_x, right_y = np.float64(sample["right_x"]), np.float64(sample["right_y"])
-    if math.isnan(left_x):
-        return right_x, right_y
-    if math.isnan(right_x):
+    no_right = math.isnan(right_x) or math.isnan(right_y)
+    if math.isnan(left_x) or math.isnan(left_y):
+        return (math.nan, math.nan) if no_right else (right_x, right_y)
+    if no_right:
         return left_x, left_y
     x, y = np.float32((left_x + right_x) / 2), np.float32((left_y + right_y) / 2)
     return np.float64(x), np.float64(y)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import importlib
 import inspect
 import json
 import zlib
@@ -95,7 +96,8 @@ class Reported:
 
 
 def warm_up(task: Task) -> None:
-    """Compile and load now what a participant would otherwise wait for after the last trial."""
+    """Compile and load now what a participant would otherwise wait for, in or after the trials."""
+    importlib.import_module("gazespan.gaze.kernel")
     task.build().warm_up()
     chart(lambda figure: figure.subplots(), "")
 

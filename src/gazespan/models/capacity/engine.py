@@ -18,11 +18,12 @@ from gazespan.models.capacity import kernel
 Routine = Callable[..., None]
 Job = tuple[Any, ...]
 
-_allowance = 5_000  # the effort that is left to interpret; it comes to about half a second
+ALLOWANCE = 5_000  # the effort that a process may interpret; it comes to about half a second
+_allowance = ALLOWANCE  # what is left of it
 
 
 def run(routine: Routine, jobs: Sequence[Job], effort: int) -> None:
-    """`effort` is people times cells times units of K. Each job's arrays are filled in place."""
+    """`effort` is about people times cells times units of K. Jobs fill their arrays in place."""
     global _allowance
     _allowance -= effort
     if _allowance < 0:

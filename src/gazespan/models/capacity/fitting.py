@@ -230,7 +230,8 @@ def _answers(design: Design, counts: Ints) -> tuple[Floats, Floats]:
 
 
 def _effort(design: Design, n_people: int) -> int:
-    return n_people * len(design.set_size) * design.largest_k
+    cells = len(design.set_size)  # ideal guessing also compares each with every other
+    return n_people * cells * (1 + cells // 20) * design.largest_k
 
 
 def _shares(n_people: int) -> list[slice]:

@@ -103,7 +103,10 @@ def _sum_out_guessing(log_joint: np.ndarray, grid: Grid, n_rules: int) -> tuple[
     weights = log_joint[:, person, :, point] - tops[:, person, point].T[..., None]
     np.exp(weights.clip(-40), out=weights)  # smaller ones would be slow, subnormal numbers
     totals = np.einsum("plg->pl", weights).astype(float)  # by point and level
-    likelihood = np.exp(heights[person, rule, k, attention]) * totals.prod(axis=1)
+    log_likelihood = heights[person, rule, k, attention] + np.log(totals).sum(axis=1)
+    greatest = np.zeros(n_people)
+    np.maximum.at(greatest, person, log_likelihood)
+    likelihood = np.exp(log_likelihood - greatest[person])  # or many levels would overflow
     evidence = np.zeros(heights.shape)
     evidence[person, rule, k, attention] = likelihood
 
