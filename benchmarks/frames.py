@@ -4,6 +4,7 @@ It leaves out what PsychoPy spends on drawing and keys, and pylink on each sampl
 """
 
 import contextlib
+import json
 import os
 import subprocess
 import sys
@@ -54,6 +55,13 @@ class _TimedLink(ConsoleLink):
         return presses
 
 
+def _yardstick() -> float:
+    """The time that some fixed work takes now: a shared machine's speed drifts by half."""
+    start = time.perf_counter()
+    json.dumps({str(n): [n] for n in range(20)})
+    return time.perf_counter() - start
+
+
 class _Rig:
     """A display that times all that happens between its flips, and fills the tracker's queue."""
 
@@ -62,7 +70,7 @@ class _Rig:
         self.paced, self.seconds, self.now = paced, seconds, simulated.display.now
         self.queue, self.stage, self.left = _Queue(), None, None
         self.queue.boot_s = self.mock._boot_s
-        self.costs, self.n = np.ones((round(seconds * rig.screen.refresh_hz), 2)), 0
+        self.costs, self.n = np.ones((round(seconds * rig.screen.refresh_hz), 3)), 0
         self.memory: list[int] = []
         self.film = self.mock.drain
         self.mock.drain = Stream(_PYLINK, self.queue, rig.tracker.rate_hz, self.now).drain
@@ -75,7 +83,8 @@ class _Rig:
 
     def flip(self, scene) -> float:
         if self.left and self.stage.recorder and self.n < len(self.costs):
-            self.costs[self.n] = time.perf_counter() - self.left, self.link.spent
+            spent = time.perf_counter() - self.left
+            self.costs[self.n] = spent, self.link.spent, _yardstick()
             self.n += 1
         self.queue.now = flip = self.inner.flip(scene)
         self.queue.items += _as_items(self.film(), self.rig.tracker)
@@ -138,12 +147,13 @@ def measure(quick: bool) -> Iterator[Result]:
                 f"{what}: {setup}", measured, f"one frame, {1000 / frame_hz:.1f} ms", *target
             )
     long = _session(60, 500, "right", 600 if quick else 3600, paced=False)
-    first, *_, last = (np.median(tenth) for tenth in np.array_split(long.costs[:, 0], 10))
+    relative = long.costs[:, 0] / long.costs[:, 2]
+    first, *_, last = (np.median(tenth) for tenth in np.array_split(relative, 10))
     what = f"{long.seconds / 60:.0f} minutes on a virtual clock"
     yield Result(
         f"Work a frame, last tenth of {what}",
-        f"{last:.3f}%",
-        f"first: {first:.3f}%",
+        f"{last:.2f} times some fixed work in the same frame",
+        f"first: {first:.2f} times",
         "within 20%",
         bool(last < 1.2 * first),
     )

@@ -115,7 +115,7 @@ def test_real_people(reference_data, name, pooled_k, least):
         fits = capacity.fit_batch(design, counts)
         return {"k": fits.k, "effective": fits.k_effective}
 
-    assert all(split_half(task, trials, score, 10, np.random.default_rng(0)) > least)
+    assert all(split_half(task, trials, score, 10, np.random.default_rng(0)) > np.array(least))
 
 
 @pytest.mark.parametrize("name", ["Rouder", "Rhodes"])
