@@ -80,7 +80,7 @@ def measure(quick: bool) -> Iterator[Result]:
             again = partial(_once, *_GAZESPAN, "score", session)
             yield result(f"score of a {task} session whose derived/ is current", again, most=most)
             what = "The same, making its tables and report again"
-            yield result(what, partial(_score_afresh, session), most=most)
+            yield result(what, partial(_score_afresh, session))
 
 
 if __name__ == "__main__":
