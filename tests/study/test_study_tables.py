@@ -148,6 +148,9 @@ def test_a_table_is_split_by_simulation_and_protocol(tmp_path, capsys):
     assert done.people["sample"].nunique() == 3
     assert "Participants: 2 (" in done.out and done.out.count("(n = 1;") == 2
     assert "<b>SIMULATED</b>" in done.page
+    figures = (tmp_path / "out/figures").glob("*.svg")
+    labelled = {("simulated" in path.name, b">SIMULATED<" in path.read_bytes()) for path in figures}
+    assert labelled == {(True, True), (False, False)}
 
 
 def test_nothing_of_the_users_is_overwritten(tmp_path, capsys):

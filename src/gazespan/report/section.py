@@ -60,6 +60,8 @@ class Section:
     title: str
     blocks: Sequence[Content]
     folded: bool = False  # shut until clicked, for detail that few readers need
+    simulated: bool = False  # a study sets this, and labels the section's figure files so
+    in_manuscript: bool = False  # whether a study's file of text has its paragraphs
 
 
 def number(value: float | None, form: str = ".2f") -> str:

@@ -210,7 +210,7 @@ def _disjoint(values: np.ndarray, runs: Sequence[_Run]) -> bool:
 def _before_a_new_count(table: TrialTable, run: Ints, condition: str, kind: str) -> Flags:
     """Trials whose count was cut short and began again, with nothing else to mark them."""
     aborted, counter = np.zeros(len(run), bool), table.counter()
-    if counter is None or np.mean(np.diff(counter) > 0) < 0.8:
+    if counter is None or len(counter) < 2 or np.mean(np.diff(counter) > 0) < 0.8:
         return aborted
     first = np.unique(run, return_index=True)[1][run]
     fresh = (counter <= counter[first]) & (np.arange(len(run)) > first)

@@ -38,21 +38,19 @@ def statistics_csv(study: Study) -> Iterator[str]:
 def text(page: Page) -> str:
     parts = [f"SIMULATED. {page.simulated}"] * bool(page.simulated)
     for section in page.sections:
-        if section.title.startswith(("Methods: ", "Results: ")):
+        if section.in_manuscript:
             parts += [section.title, *map(str, section.blocks)]
     return "\n\n".join(parts) + "\n"
 
 
 def figures(page: Page) -> Iterator[tuple[str, bytes]]:
     """By file name. A figure of simulated data says so on its face."""
-    charts = [
-        (s.title, block) for s in page.sections for block in s.blocks if isinstance(block, Chart)
-    ]
-    for number, (title, chart) in enumerate(charts, 1):
-        name = "-".join(re.findall(r"[a-z0-9]+", title.lower()))[:60]
+    charts = [(s, block) for s in page.sections for block in s.blocks if isinstance(block, Chart)]
+    for number, (section, chart) in enumerate(charts, 1):
+        name = "-".join(re.findall(r"[a-z0-9]+", section.title.lower()))[:60]
         for form in ("svg", "pdf") if chart.render else ():
             assert chart.render
             yield (
                 f"{number:02}-{name}.{form}",
-                chart.render(form, "SIMULATED" * ("(SIMULATED" in title)),
+                chart.render(form, "SIMULATED" * section.simulated),
             )

@@ -1,7 +1,7 @@
 """The study's page: the findings first, then who was left out, then the detail."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
@@ -28,25 +28,24 @@ def study_page(study: Study, out: Path) -> Page:
     top, folded, paragraphs = Findings([_people(leading, unreadable)]), [], []
     for pool in analysed:
         found = pool.paradigm.analyse(pool.cohort)
+        own = _marked(found.sections, pool)
         text = methods(pool, found.methods)
-        paragraphs.append(Section(f"Methods: {pool.cohort.title}", [text], folded=True))
+        paragraphs.append(_paragraph(f"Methods: {pool.cohort.title}", text))
         if found.results:
-            paragraphs.append(
-                Section(f"Results: {pool.cohort.title}", [" ".join(found.results)], True)
-            )
+            paragraphs.append(_paragraph(f"Results: {pool.cohort.title}", " ".join(found.results)))
         if pool in leading:
             top.headline += found.headline
             top.summary += found.summary
             top.cautions += found.cautions
             if untested := untested_covariates(pool.first.covariates, pool.cohort.tests):
                 top.cautions.append(f"{pool.cohort.title}: {untested}")
-            top.sections += found.sections
+            top.sections += own
         else:
-            folded += [replace(section, folded=True) for section in found.sections]
+            folded += [replace(section, folded=True) for section in own]
     by_paradigm = grouped(analysed, lambda pool: (pool.paradigm, pool.first.origin))
     for (kind, _), alike in by_paradigm.items():
         sections = top.sections if alike[0] in leading else folded
-        sections += kind.compare([pool.cohort for pool in alike])
+        sections += _marked(kind.compare([pool.cohort for pool in alike]), alike[0])
     return Page(
         title=f"Study of {study.source.resolve().name}",
         subtitle=f"{count(len(study.entries), 'session')} · "
@@ -64,6 +63,14 @@ def study_page(study: Study, out: Path) -> Page:
             *folded,
         ],
     )
+
+
+def _paragraph(title: str, text: str) -> Section:
+    return Section(title, [text], folded=True, in_manuscript=True)
+
+
+def _marked(sections: Iterable[Section], pool: Pool) -> list[Section]:
+    return [replace(section, simulated=bool(pool.first.origin)) for section in sections]
 
 
 def _people(pools: Sequence[Pool], unreadable: int) -> Stat:
