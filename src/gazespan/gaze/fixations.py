@@ -31,8 +31,8 @@ def find_fixations(samples: Samples, rate_hz: float, px_per_deg: float) -> Fixat
         known = speed[np.isfinite(speed)]
         if len(known) < 3:
             return np.empty(0, FIXATION)
-        middle = _median(known)
-        threshold = middle + _SPREADS * 1.4826 * _median(abs(known - middle))
+        middle = np.median(known)
+        threshold = middle + _SPREADS * 1.4826 * np.median(abs(known - middle))
         if threshold < 2 * _LEAST_THRESHOLD:
             break
     threshold = max(threshold, _LEAST_THRESHOLD)
@@ -78,10 +78,4 @@ def _speed(gaze: np.ndarray, times: np.ndarray, rate_hz: float, window_s: float)
     lags = np.arange(half, -half - 1, -1)
     speed = abs(np.convolve(gaze, lags * rate_hz / (lags @ lags), "valid"))
     speed[times[2 * half :] - times[: -2 * half] > (2 * half + 1.5) / rate_hz] = np.nan
-    return np.concatenate([speed[:1].repeat(half), speed, speed[-1:].repeat(half)])
-
-
-def _median(values: np.ndarray) -> float:
-    """On a trial's few samples, np.median's checks take longer than this does."""
-    ordered, middle = np.sort(values), len(values) // 2
-    return float(ordered[middle] + ordered[~middle]) / 2
+    return np.pad(speed, half, mode="edge")
