@@ -74,6 +74,6 @@ def test_a_format_1_session_is_drawn_again_from_its_trials(tmp_path, open_browse
         stored.extractall(tmp_path)
     browser = open_browser(report_session(tmp_path / "trains").report.as_uri())
     assert browser.execute_script("return Object.keys(session.pictures).length") > 14
+    assert browser.find_elements("css selector", "#heat canvas")  # waits for the pictures
     assert re.match(r"Answer: (A \(Zoli\)|B \(Miko\)),", browser.find_element("id", "answer").text)
-    assert browser.find_elements("css selector", "#heat canvas")
     assert browser.get_log("browser") == []
