@@ -14,6 +14,8 @@ PixelBox = tuple[float, float, float, float]  # left, top, right, bottom
 _FilterLevel = Annotated[Whole, Field(ge=0, le=2)]
 _ShareOfScreen = Annotated[Number, Field(ge=0.2, le=1)]
 
+REFRESH_TOLERANCE = 0.02  # how far a measured rate may be from the rig file's, as a share
+
 
 class Screen(Settings):
     width_px: Annotated[Whole, Field(ge=320, le=16_000)]

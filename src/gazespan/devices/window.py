@@ -2,11 +2,9 @@
 
 import math
 import platform
-import statistics
 import sys
 import time
 from collections.abc import Callable, Collection, Sequence
-from itertools import pairwise
 from typing import Any
 
 from gazespan.core.devices import Console, KeyPress
@@ -14,12 +12,12 @@ from gazespan.core.errors import InputError
 from gazespan.core.protocol import Protocol
 from gazespan.core.rig import Photodiode, Rig, Screen
 from gazespan.core.scene import Box, Colour, Rect, Scene, Shape, Stimulus, Text, on_screen
+from gazespan.devices.refresh import measure_refresh
 from gazespan.devices.stimuli import build
 
 _BLACK, _WHITE = (0, 0, 0), (255, 255, 255)
 _KEPT_STIMULI = 200
 _DARK = 300  # red, green and blue, summed
-_TIMED_FLIPS = 40
 _SPIN_S = 0.002  # the system's sleep is too coarse for the end of a wait
 _MACOS_14 = 23  # as Darwin counts; some builds of Python give every recent macOS as 10.16
 
@@ -104,7 +102,7 @@ class Window:
             ) from error
         self.now: Callable[[], float] = logging.defaultClock.getTime
         self.size_px = tuple(round(n) for n in self.window.clientSize)
-        self.refresh_hz = self._measure_refresh()
+        self.refresh_hz = measure_refresh(self._flip_after, screen.refresh_hz)
         self._last_tick = 0
 
     def set_up(self, protocol: Protocol, rig: Rig) -> None:
@@ -205,19 +203,6 @@ class Window:
         while self.now() < moment:
             pass
 
-    def _flip_intervals(self, work_s: float) -> list[float]:
-        flips = []
-        for _ in range(_TIMED_FLIPS):
-            self._wait_until(self.now() + work_s)
-            flips.append(self.window.flip())
-        return [later - earlier for earlier, later in pairwise(flips[5:])]
-
-    def _measure_refresh(self) -> float | None:
-        """With vsync, flips are evenly spaced, and a little work between them delays none."""
-        idle = self._flip_intervals(0.0)
-        period = statistics.median(idle)
-        busy = self._flip_intervals(0.3 * period)
-        on_beat = [interval for interval in idle + busy if abs(interval - period) < 0.1 * period]
-        if len(on_beat) < 0.8 * len(idle + busy):
-            return None
-        return round(1 / statistics.mean(on_beat), 2)
+    def _flip_after(self, seconds: float) -> float:
+        self._wait_until(self.now() + seconds)
+        return float(self.window.flip())

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Literal
 
 from gazespan.core.protocol import Protocol, flattened
-from gazespan.core.rig import Screen
+from gazespan.core.rig import REFRESH_TOLERANCE, Screen
 
 MIN_FREE_MB = 500  # an hour at 2000 Hz writes 290 MB
-_RATE_TOLERANCE = 0.02
 _DURATION_TOLERANCE_MS = 1.0
 
 
@@ -33,7 +32,7 @@ def check_refresh(screen: Screen, measured_hz: float | None, allow_no_vsync: boo
             "Turn on vertical sync in the graphics driver, close other programs, and run full "
             "screen. To run anyway, with a note in the report, pass --allow-no-vsync.",
         )
-    if abs(measured_hz / screen.refresh_hz - 1) > _RATE_TOLERANCE:
+    if abs(measured_hz / screen.refresh_hz - 1) > REFRESH_TOLERANCE:
         return Check(
             "refresh rate",
             "failed",
