@@ -1,4 +1,8 @@
 import math
+import os
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,6 +28,17 @@ def cut(trials, *rows):
 @pytest.fixture(scope="module")
 def fits():
     return gcm.fit(child(2))
+
+
+@pytest.mark.slow
+def test_the_fit_that_compiles_the_search_is_the_same_as_later_ones(tmp_path):
+    code = "from gazespan import gcm; from tests.reference.children import child; "
+    command = [sys.executable, "-c", code + "print(gcm.fit(child(2)))"]
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "PYTHONSAFEPATH": ""}
+    root = Path(__file__).parents[2]
+    first, later = (subprocess.check_output(command, env=env, cwd=root) for _ in range(2))
+    assert list(tmp_path.rglob("*descend*.nbc")) and b"nll=" in first
+    assert first == later
 
 
 def test_a_fit_is_repeatable_and_independent_of_the_other_models_asked_for(fits):

@@ -25,7 +25,6 @@ from gazespan.models.gcm.kernel import (
     attend,
     decay,
     inlined,
-    internal,
     single,
     weigh_evidence,
 )
@@ -41,7 +40,7 @@ def _clip(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
 
-@internal
+@inlined
 def _regress(problem: Problem, point: Floats, lower: Floats, upper: Floats) -> float:
     """Move phi and beta to their best values by Newton's method, and return the nll there."""
     evidence, biased, sign, scratch = (
@@ -91,7 +90,7 @@ def _regress(problem: Problem, point: Floats, lower: Floats, upper: Floats) -> f
     return best
 
 
-@internal
+@inlined
 def _linearise(problem: Problem, point: Floats, lower: Floats, upper: Floats, work: Floats) -> None:
     """Put the Fisher information in the first rows of `work`, and the gradient beside it."""
     slopes, scratch, phi = problem.slopes, problem.scratch, math.exp(point[PHI])
@@ -114,7 +113,7 @@ def _linearise(problem: Problem, point: Floats, lower: Floats, upper: Floats, wo
                 work[p, q] = work[q, p] = phi * phi * total
 
 
-@internal
+@inlined
 def _propose(point: Floats, lower: Floats, upper: Floats, damping: float, work: Floats) -> float:
     """Put the damped Newton step in the last row of `work`, and return the gain that it promises.
 
@@ -163,7 +162,7 @@ def _propose(point: Floats, lower: Floats, upper: Floats, damping: float, work: 
     return gain
 
 
-@internal
+@inlined
 def _log_mean(attention: Singles) -> float:
     total = ZERO
     for j in range(attention.shape[1]):
@@ -223,12 +222,11 @@ def _cached(kernel_checksum: int) -> Callable[..., int]:
                     damping = 8 * damping + 0.02
                 if taken == n_steps:
                     break
-                gain = _propose(point, low, high, damping, work)
-                while (
-                    gain < _SETTLED and reached <= nll and damping > 1e-5
-                ):  # a plateau may slope on
-                    damping /= 30
+                while True:
                     gain = _propose(point, low, high, damping, work)
+                    if not (gain < _SETTLED and reached <= nll and damping > 1e-5):
+                        break
+                    damping /= 30  # a plateau may slope on
                 if gain < _SETTLED:
                     break
                 for p in range(N_SLOTS):

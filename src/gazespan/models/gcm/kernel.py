@@ -39,9 +39,10 @@ OPTIONS: dict[str, Any] = {
     "_nrt": False,
     "no_cfunc_wrapper": True,
 }
-_INTERNAL: dict[str, Any] = OPTIONS | {"no_cpython_wrapper": True}
-internal = numba.njit(**_INTERNAL)
-inlined = numba.njit(forceinline=True, **_INTERNAL)
+# A function that is merely called would be optimised one way when it is compiled and another way
+# in the cache, and so the first fit would round differently from all later ones.
+_INLINED: dict[str, Any] = OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+inlined = numba.njit(**_INLINED)
 
 
 class Problem(NamedTuple):
@@ -143,7 +144,7 @@ def _share(logit: float) -> tuple[float, float]:
     return min(max(p * stretch - SHARE_MARGIN, 0.0), 1.0), p * (1 - p) * stretch
 
 
-@internal
+@inlined
 def _apply_link(
     link: int, first: float, second: float, dwell: Singles, out: Singles, scratch: Singles
 ) -> None:
@@ -189,11 +190,11 @@ def _apply_link(
 def attend(problem: Problem, train_link: int, test_link: int, point: Floats) -> None:
     """Fill `precision` and `weights`. Derivatives by slots that a model lacks are left stale."""
     weights, scratch, n_features = problem.weights, problem.scratch, len(problem.features)
-    _apply_link(
-        train_link, point[TRAIN], point[TRAIN_2], problem.train_dwell, problem.precision, scratch
-    )
+    link, slot, dwell, out = train_link, TRAIN, problem.train_dwell, problem.precision
+    for _ in range(1 if test_link == ESTIMATED else 2):  # one call, so that it is inlined once
+        _apply_link(link, point[slot], point[slot + 1], dwell, out, scratch)
+        link, slot, dwell, out = test_link, TEST, problem.test_dwell, weights
     if test_link != ESTIMATED:
-        _apply_link(test_link, point[TEST], point[TEST_2], problem.test_dwell, weights, scratch)
         return
     alpha_r, slope_r = _share(point[TEST])
     alpha_c, slope_c = _share(point[TEST_2])
@@ -206,7 +207,7 @@ def attend(problem: Problem, train_link: int, test_link: int, point: Floats) -> 
             weights[2, j, i] = 0.0 if recognition else gain * slope_c
 
 
-@internal
+@inlined
 def weigh_evidence(problem: Problem, additive: bool, point: Floats) -> None:
     """Fill `evidence` and `slopes` from the attention that `attend` left."""
     table, weights, rows, votes = problem.table, problem.weights, problem.rows, problem.votes
