@@ -75,12 +75,12 @@ def measure(quick: bool) -> Iterator[Result]:
         yield _in_turn(what, partial(_first_pilot, out), released, of, rounds, 0.5)
         _pilot(out)
         yield result("A later one", partial(_pilot, out), min(rounds, 3))
-        for task, most in (("canonical", 3.5), ("trains", 0)):
-            session = out / "sim-001" / task / "visit-1"
+        for task, most in (("canonical", 3.5), ("partial-report", 3.5), ("trains", 0)):
+            session, n = out / "sim-001" / task / "visit-1", 3 if quick else 15 if most else 7
+            what = f"score of a {task} session, making its tables and report"
+            yield result(what, partial(_score_afresh, session), n, most)
             again = partial(_once, *_GAZESPAN, "score", session)
-            yield result(f"score of a {task} session whose derived/ is current", again, most=most)
-            what = "The same, making its tables and report again"
-            yield result(what, partial(_score_afresh, session))
+            yield result("The same, when derived/ is current", again, min(n, 7), most)
 
 
 if __name__ == "__main__":

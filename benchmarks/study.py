@@ -17,7 +17,7 @@ import psutil
 
 from benchmarks.result import Result, show
 from gazespan.core.results import to_json
-from gazespan.lab import scoring
+from gazespan.lab import stamp
 from gazespan.lab.tasks import BUILT_IN
 from gazespan.store.layout import find_sessions
 from gazespan.store.reader import read_header
@@ -25,7 +25,7 @@ from tests.reference.children import independent_interactions
 
 _CHANGE_TASKS = ("canonical", "partial-report", "multiple-change")
 _LINKED = ("plan.json", "events.jsonl", "gaze.bin")
-_DERIVED = scoring._STAMPED
+_DERIVED = stamp.STAMPED
 
 
 @dataclass(frozen=True)
@@ -88,9 +88,9 @@ def clone(template: Path, data: Path, number: int, with_fits: bool) -> None:
         (result,) = json.loads((template / "derived/scores.json").read_bytes())["results"]
         result["participant"] = header["participant"]
         kind = BUILT_IN[header["task"]]
-        inputs = scoring._inputs(folder, read_header(folder), kind, kind.options({}))
+        inputs = stamp.inputs_of(folder, read_header(folder), kind, kind.options({}))
         files = ((folder / "derived" / name).read_bytes() for name in derived)
-        text = to_json({"results": [result], "stamp": scoring._stamp(inputs, result, files)})
+        text = to_json({"results": [result], "stamp": stamp.stamp_of(inputs, result, files)})
         (folder / "derived/scores.json").write_bytes(text.encode())
 
 

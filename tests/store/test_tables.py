@@ -2,9 +2,12 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from gazespan.core.errors import InputError
 from gazespan.store import table_files
+from gazespan.store.derived import to_csv
 from gazespan.store.tables import (
     find_column,
     locate,
@@ -159,3 +162,9 @@ def test_a_long_word_does_not_hide_utf_8(tmp_path, length):
     note = "a" * (length % 3) + "日本語の文章です" * length
     (path := tmp_path / "t.csv").write_text(f"id,note\nZoë,{note}\n", encoding="utf-8")
     assert read_table(path, ["id"])["id"].tolist() == ["Zoë"]
+
+
+@given(st.lists(st.floats() | st.sampled_from([0.0, -0.0, 0.1]), max_size=20))
+def test_numbers_are_written_as_pandas_writes_them(values):
+    table = pd.DataFrame({"ms": pd.Series(values, dtype=float), "n": 1})
+    assert to_csv(table) == table.to_csv(index=False, lineterminator="\n")

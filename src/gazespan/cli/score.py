@@ -7,6 +7,7 @@ import typer
 
 from gazespan.cli import options, terminal
 from gazespan.cli.options import option
+from gazespan.core import parallel
 from gazespan.core.errors import InputError
 from gazespan.core.waiting import waiting
 
@@ -23,10 +24,11 @@ def score(
     csv: Annotated[Path | None, option("FILE", "Also save the results, in a new file.")] = None,
 ) -> None:
     """Score a session again, or a table from anywhere."""
-    with waiting("Loading"):
+    with waiting("Loading"), parallel.without_collecting():
         from gazespan.lab.scoring import report_session
         from gazespan.lab.table_map import map_used
         from gazespan.lab.tasks import table_paradigm
+        from gazespan.report.chart_process import saves_time
         from gazespan.store.layout import is_session
 
     if not source.exists():
@@ -36,8 +38,8 @@ def score(
     used = {}
     if is_session(source):
         options.refuse_table_options(scoring)
-        with waiting("Scoring"):
-            reported = report_session(source, scoring, task)
+        with waiting("Scoring"), parallel.without_collecting():
+            reported = report_session(source, scoring, task, spare_core=saves_time())
         results = [reported.result.plain()]
         if as_json:
             terminal.notes([*reported.result.folder_notes, *reported.notes])

@@ -30,6 +30,18 @@ def collect_less_often() -> None:
     gc.set_threshold(200_000)
 
 
+@contextlib.contextmanager
+def without_collecting() -> Iterator[None]:
+    """For short work that keeps what it makes, such as scoring one session."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()  # with `unfreeze`, this files all as old, or all would be collected at once
+        gc.unfreeze()
+        gc.enable()
+
+
 def _in_worker(work: Callable[..., T], *arguments: Any) -> T:
     collect_less_often()
     return work(*arguments)

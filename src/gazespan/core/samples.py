@@ -24,9 +24,14 @@ NO_SAMPLES: Samples = np.empty(0, SAMPLE)
 
 def both_eyes(samples: Samples, field: str) -> NDArray[np.float64]:
     """The mean "x", "y" or "pupil" of the eyes that have a position; NaN where neither has."""
-    left, right = (samples[f"{eye}_{field}"].astype(float) for eye in ("left", "right"))
-    for eye, values in (("left", left), ("right", right)):
-        values[np.isnan(samples[f"{eye}_x"]) | np.isnan(samples[f"{eye}_y"])] = np.nan
+    eyes = []
+    for eye in ("left", "right"):
+        if not (missing := np.isnan(samples[f"{eye}_x"])).all():  # most labs track one eye
+            eyes.append(values := samples[f"{eye}_{field}"].astype(float))
+            values[missing | np.isnan(samples[f"{eye}_y"])] = np.nan
+    if len(eyes) < 2:
+        return eyes[0] if eyes else np.full(len(samples), np.nan)
+    left, right = eyes
     return (np.fmin(left, right) + np.fmax(left, right)) / 2  # these pass over a NaN
 
 

@@ -47,24 +47,35 @@ def locate(x: Floats, y: Floats, areas: Areas, screen: PixelBox) -> NDArray[np.i
         parts = (slice(first, first + _CHUNK) for first in range(0, len(x), _CHUNK))
         return np.concatenate([locate(x[part], y[part], areas, screen) for part in parts])
     # Rounded as samples are, so that a sample on an edge is exactly on it.
-    x, y = (each.astype(np.float32).astype(float) for each in (x, y))
+    x32, y32 = x.astype(np.float32), y.astype(np.float32)
+    x, y = x32.astype(float), y32.astype(float)
     found = np.full(len(x), len(areas))
     if areas:
-        boxes = np.array([area.box for area in areas.values()], np.float32).astype(float)
+        boxes = np.array([area.box for area in areas.values()], np.float32)
         left, top, right, bottom = boxes.T[..., None]
-        dx, dy = x - (left + right) / 2, y - (top + bottom) / 2
-        inside = (left <= x) & (x < right) & (top <= y) & (y < bottom)
+        inside = (left <= x32) & (x32 < right) & (top <= y32) & (y32 < bottom)
         for n, area in enumerate(areas.values()):
             if area.shape == "ellipse":
-                inside[n] &= np.hypot(dx[n] / (right - left)[n], dy[n] / (bottom - top)[n]) <= 0.5
+                (dx,), (dy,) = _from_centres(x, y, boxes[[n]])
+                width, height = boxes[n, 2:].astype(float) - boxes[n, :2]
+                inside[n] &= np.hypot(dx / width, dy / height) <= 0.5
             elif area.shape == "polygon":
                 from matplotlib.path import Path
 
                 inside[n] &= Path(area.corners).contains_points(np.column_stack([x, y]))
-        nearest = np.where(inside, dx**2 + dy**2, np.inf).argmin(axis=0)
-        found = np.where(inside.any(axis=0), nearest, found)
+        numbers, points = np.divmod(np.flatnonzero(inside), len(x))
+        found[points] = numbers
+        if (found[points] != numbers).any():  # some point lies in two areas
+            dx, dy = _from_centres(x, y, boxes)
+            found[points] = np.where(inside, dx**2 + dy**2, np.inf).argmin(axis=0)[points]
     on_screen = (screen[0] <= x) & (x < screen[2]) & (screen[1] <= y) & (y < screen[3])
     return np.where(on_screen, found, len(areas) + 1)
+
+
+def _from_centres(x: Floats, y: Floats, boxes: np.ndarray) -> tuple[Floats, Floats]:
+    """By box and point."""
+    left, top, right, bottom = boxes.astype(float).T[..., None]
+    return x - (left + right) / 2, y - (top + bottom) / 2
 
 
 def places(areas: Areas) -> list[str]:

@@ -76,6 +76,8 @@ def _speed(gaze: np.ndarray, times: np.ndarray, rate_hz: float, window_s: float)
     if len(gaze) <= 2 * half:
         return np.full(len(gaze), np.nan)
     lags = np.arange(half, -half - 1, -1)
-    speed = abs(np.convolve(gaze, lags * rate_hz / (lags @ lags), "valid"))
+    weights = lags * rate_hz / (lags @ lags)
+    across, down = (np.convolve(axis, weights, "valid") for axis in (gaze.real, gaze.imag))
+    speed = abs(across + 1j * down)  # a complex convolution takes five times as long
     speed[times[2 * half :] - times[: -2 * half] > (2 * half + 1.5) / rate_hz] = np.nan
     return np.pad(speed, half, mode="edge")

@@ -1,7 +1,8 @@
 """What fixations say about each area of interest: when it was first looked at, and how often."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from gazespan.core.results import Column, Columns
@@ -33,18 +34,25 @@ class Look(NamedTuple):
 
 
 def looks_in(
-    fixations: Fixations, onset: float, offset: float, areas: Areas, screen: PixelBox
-) -> list[Look]:
-    (numbers,) = ((fixations["end_s"] > onset) & (fixations["start_s"] < offset)).nonzero()
-    own, names = fixations[numbers], places(areas)
-    where = locate(own["x"], own["y"], areas, screen)
+    fixations: Fixations, spans: Iterable[tuple[float, float, Areas]], screen: PixelBox
+) -> Iterator[list[Look]]:
+    """For each (onset, offset, areas). Phases in a row often share their areas."""
+    rows = fixations.tolist()
+    for named, alike in groupby(spans, key=lambda span: list(span[2].items())):
+        areas = dict(named)
+        names = places(areas)
+        aois = [names[n] for n in locate(fixations["x"], fixations["y"], areas, screen).tolist()]
+        for onset, offset, _ in alike:
+            (numbers,) = ((fixations["end_s"] > onset) & (fixations["start_s"] < offset)).nonzero()
+            yield _looks([(n, rows[n], aois[n]) for n in numbers.tolist()], onset, offset)
+
+
+def _looks(found: list[tuple[int, Any, str]], onset: float, offset: float) -> list[Look]:
     visits: Counter[str] = Counter()
     looks: list[Look] = []
     firsts: dict[str, float] = {}
-    for number, (start, end, x, y, _), place in zip(
-        numbers.tolist(), own.tolist(), where, strict=True
-    ):
-        aoi, before = names[place], looks[-1].aoi if looks else None
+    for number, (start, end, x, y, _), aoi in found:
+        before = looks[-1].aoi if looks else None
         visits[aoi] += aoi != before
         began = round(1000 * max(start - onset, 0), 1)
         lasted = round(1000 * (min(end, offset) - max(start, onset)), 1)

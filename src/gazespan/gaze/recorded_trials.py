@@ -153,7 +153,8 @@ class RecordedGaze:
         fixations = np.concatenate([np.empty(0, FIXATION), *found])
         onset = max(trial.onset, parts[0].start_s) if parts else trial.onset
         screen = (parts[0].screen if parts else None) or _EVERYWHERE
-        return measures_by_area(looks_in(fixations, onset, trial.offset, areas, screen), areas)
+        (looks,) = looks_in(fixations, [(onset, trial.offset, areas)], screen)
+        return measures_by_area(looks, areas)
 
 
 def recording_files(path: Path) -> list[Path]:

@@ -60,8 +60,8 @@ class GazeSession(StoredSession):
         fixations = own.fixations.copy()
         fixations["x"] -= own.shift_px[0]
         fixations["y"] -= own.shift_px[1]
-        for phase, areas in zip(attempt.phases, own.areas, strict=True):
-            yield phase, areas, looks_in(fixations, phase.onset, phase.offset, areas, screen)
+        spans = [(p.onset, p.offset, a) for p, a in zip(attempt.phases, own.areas, strict=True)]
+        return zip(attempt.phases, own.areas, looks_in(fixations, spans, screen), strict=True)
 
     def offset_of(self, trial: int) -> Offset:
         return self.offsets[

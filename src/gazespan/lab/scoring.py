@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import hashlib
 import importlib
-import inspect
 import json
-import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,33 +15,25 @@ from pydantic import Field, ValidationError
 
 from gazespan.core.errors import InputError
 from gazespan.core.protocol import fingerprint
-from gazespan.core.records import Attempt, Header, Item
+from gazespan.core.records import Attempt, Item
 from gazespan.core.results import Result, column, to_json, unclashed
 from gazespan.core.scoring import ScoringOptions
 from gazespan.gaze.session import GazeSession, prepare_gaze
 from gazespan.gaze.tables import gaze_tables
+from gazespan.lab.stamp import STAMPED, current_result, inputs_of, stamp_of
 from gazespan.lab.tasks import OWN, ParadigmType, Task, paradigm_name, paradigm_of
 from gazespan.paradigms.paradigm import Paradigm
 from gazespan.paradigms.score import Score
 from gazespan.report import session as shared
+from gazespan.report.chart_process import ChartProcess
 from gazespan.report.charts import chart
 from gazespan.report.page import Page
 from gazespan.report.quality import Quality, measure_quality, review_reasons
 from gazespan.report.replay import replay_section
+from gazespan.report.section import Section
 from gazespan.store import derived
-from gazespan.store.layout import DERIVED, EVENTS, RAW_FILES, filed_under
+from gazespan.store.layout import DERIVED, EVENTS
 from gazespan.store.reader import DamagedSession, StoredSession, read_header, read_session
-
-SCORING_VERSION = 4  # raise it when a change outside the paradigms alters anything in derived/
-_STAMPED = (
-    "trials.csv",
-    "dwell.csv",
-    "fixations.csv",
-    "timing.csv",
-    "keys.csv",
-    "triggers.csv",
-    "report.html",
-)
 
 
 class SessionResult(Result):
@@ -117,11 +107,21 @@ def score_session(
     folder: Path, given: Mapping[str, Any] | None = None, task: str | None = None
 ) -> Scored:
     """Writes nothing. `given` are scoring options; `task` is the protocol of a lab's own task."""
+    return _score(folder, *_prepare(folder, given, task))
+
+
+def _prepare(
+    folder: Path, given: Mapping[str, Any] | None, task: str | None
+) -> tuple[Paradigm[Any], ScoringOptions, bytes]:
     header = read_header(folder)
     paradigm = paradigm_of(header, folder, task)
-    options, review = paradigm.options(given or {}), paradigm.protocol.review
+    options = paradigm.options(given or {})
     # Hash the inputs first, so that a file which grows meanwhile does not count as scored.
-    inputs = _inputs(folder, header, type(paradigm), options)
+    return paradigm, options, inputs_of(folder, header, type(paradigm), options)
+
+
+def _score(folder: Path, paradigm: Paradigm[Any], options: ScoringOptions, inputs: bytes) -> Scored:
+    review = paradigm.protocol.review
     margin_ms = paradigm.protocol.gaze.blink_margin_ms
     stored = read_session(folder)
     if paradigm_name(type(paradigm)) != OWN:  # a lab's subclass may have trials of other kinds
@@ -172,7 +172,7 @@ def score_session(
     return Scored(session, trials, score, page, result, inputs, paradigm)
 
 
-def write_derived(scored: Scored) -> Reported:
+def write_derived(scored: Scored, charts: ChartProcess | None = None) -> Reported:
     session, notes, written = scored.session, [], {}
 
     def write(name: str, text: str) -> Path:
@@ -188,37 +188,53 @@ def write_derived(scored: Scored) -> Reported:
             notes.append(f"{name} is open in another program, so the new one is {place.name}.")
         return place
 
-    # The numbers are written first, in case a chart fails.
+    def charted() -> list[Section]:
+        gaze = shared.gaze_section(session, scored.result.quality)
+        return [*scored.score.sections(), gaze, shared.timing_section(session)]
+
     result = json.loads(to_json(scored.result.plain()))
-    write("trials.csv", derived.to_csv(scored.trials))
-    for name, table in zip(("dwell.csv", "fixations.csv"), gaze_tables(session), strict=True):
-        write(name, derived.to_csv(table))
-    write("timing.csv", derived.to_csv(derived.timing_table(session)))
-    write("keys.csv", derived.to_csv(derived.keys_table(session)))
-    if session.header.protocol.get("triggers"):
-        write("triggers.csv", derived.to_csv(derived.triggers_table(session)))
-    write("scores.json", to_json({"results": [result]}))
-    sections = [
-        *scored.score.sections(),
-        shared.gaze_section(session, scored.result.quality),
-        replay_section(session, scored.paradigm.scene_of, scored.paradigm.answer_names()),
-        shared.timing_section(session),
-        shared.record_section(session),
-    ]
+    try:
+        finish_charts = charts.begin(charted) if charts else charted
+    finally:  # the numbers are written even if a chart fails
+        for name, table in _tables(scored):
+            write(name, derived.to_csv(table))
+        write("scores.json", to_json({"results": [result]}))
+    replay = replay_section(session, scored.paradigm.scene_of, scored.paradigm.answer_names())
+    *findings, timing = finish_charts()
+    sections = [*findings, replay, timing, shared.record_section(session)]
     report = write("report.html", replace(scored.page, sections=sections).html())
-    stamp = _stamp(scored.inputs, result, (written.get(name, b"") for name in _STAMPED))
+    stamp = stamp_of(scored.inputs, result, (written.get(name, b"") for name in STAMPED))
     write("scores.json", to_json({"results": [result], "stamp": stamp}))
     return Reported(scored.page, scored.result, report, notes)
 
 
+def _tables(scored: Scored) -> Iterator[tuple[str, pd.DataFrame]]:
+    session = scored.session
+    yield "trials.csv", scored.trials
+    yield from zip(("dwell.csv", "fixations.csv"), gaze_tables(session), strict=True)
+    yield "timing.csv", derived.timing_table(session)
+    yield "keys.csv", derived.keys_table(session)
+    if session.header.protocol.get("triggers"):
+        yield "triggers.csv", derived.triggers_table(session)
+
+
 def report_session(
-    folder: Path, given: Mapping[str, Any] | None = None, task: str | None = None
+    folder: Path,
+    given: Mapping[str, Any] | None = None,
+    task: str | None = None,
+    spare_core: bool = False,
 ) -> Reported:
-    """Files that would come out the same are left as they are."""
-    scored = score_session(folder, given, task)
-    if _current(folder, scored.inputs) == json.loads(to_json(scored.result.plain())):
-        return Reported(scored.page, scored.result, folder / DERIVED / "report.html", [])
-    return write_derived(scored)
+    """Files that would come out the same are left as they are. A `spare_core` draws the charts."""
+    paradigm, options, inputs = _prepare(folder, given, task)
+    current, charts = current_result(folder, inputs), None
+    with ExitStack() as stack:
+        # Another process could not import the code of a lab's own charts.
+        if spare_core and current is None and paradigm_name(type(paradigm)) != OWN:
+            charts = stack.enter_context(closing(ChartProcess()))
+        scored = _score(folder, paradigm, options, inputs)
+        if current == json.loads(to_json(scored.result.plain())):
+            return Reported(scored.page, scored.result, folder / DERIVED / "report.html", [])
+        return write_derived(scored, charts)
 
 
 def lasting_options(folder: Path, kind: ParadigmType, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -228,54 +244,3 @@ def lasting_options(folder: Path, kind: ParadigmType, given: Mapping[str, Any]) 
         return {**given, **{name: True for name in kind.options_model.lasting if last.get(name)}}
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
         return dict(given)
-
-
-def stored_result(
-    folder: Path, header: Header, kind: ParadigmType, given: Mapping[str, Any]
-) -> dict[str, Any] | None:
-    """The entry in scores.json, if scoring again would give the same result, tables and report."""
-    return _current(folder, _inputs(folder, header, kind, kind.options(given)))
-
-
-def _current(folder: Path, inputs: bytes) -> dict[str, Any] | None:
-    try:
-        stored = json.loads((folder / DERIVED / "scores.json").read_bytes())
-        (result,), stamp = stored["results"], stored["stamp"]
-        paths = (folder / DERIVED / name for name in _STAMPED)
-        files = [path.read_bytes() if path.exists() else b"" for path in paths]
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
-    return result if stamp == _stamp(inputs, result, files) else None
-
-
-def _stamp(inputs: bytes, result: dict[str, Any], files: Iterable[bytes]) -> str:
-    digest = hashlib.sha256(inputs + json.dumps(result).encode())
-    for content in files:
-        digest.update(content)
-    return digest.hexdigest()
-
-
-def _inputs(folder: Path, header: Header, kind: ParadigmType, options: ScoringOptions) -> bytes:
-    raw = [_checksum(folder / name) for name in RAW_FILES]
-    # An EDF that has arrived, a sync client's copy, or a move to another participant's folder.
-    others = [(p.name, p.stat().st_size) for p in sorted(folder.glob("[!.]*")) if p.is_file()]
-    place = filed_under(folder, header.task, header.visit)
-    # A lab may well edit its own scorer without raising a version.
-    own = paradigm_name(kind) == OWN and _checksum(Path(inspect.getfile(kind)))
-    versions = SCORING_VERSION, kind.scoring_version, own
-    shapes = options.aois and _checksum(Path(options.aois))
-    return json.dumps(
-        [raw, others, shapes, place, versions, asdict(replace(options, pool=()))]
-    ).encode()
-
-
-def _checksum(path: Path) -> int | None:
-    """None for a file that cannot be read, which the reader then reports as damage."""
-    checksum = 0
-    try:
-        with path.open("rb") as file:
-            while chunk := file.read(2**20):
-                checksum = zlib.crc32(chunk, checksum)
-    except OSError:
-        return None
-    return checksum

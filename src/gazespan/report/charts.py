@@ -6,7 +6,10 @@ import base64
 import io
 import warnings
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from gazespan.report.section import Chart
@@ -36,6 +39,7 @@ _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "gazespan",
 }
+_postponed = ContextVar("postponed", default=False)
 
 
 def style_of(group: str) -> tuple[str, str]:
@@ -74,5 +78,21 @@ def chart(
             figure.savefig(file, format=form, metadata=dates | {"Creator": None})
         return file.getvalue()
 
-    encoded = base64.b64encode(render("svg")).decode()
-    return Chart(f"data:image/svg+xml;base64,{encoded}", caption, size[0], render)
+    undrawn = Chart("", caption, size[0], render)
+    return undrawn if _postponed.get() else drawn(undrawn)
+
+
+def drawn(undrawn: Chart) -> Chart:
+    assert undrawn.render is not None
+    encoded = base64.b64encode(undrawn.render("svg", "")).decode()
+    return replace(undrawn, source=f"data:image/svg+xml;base64,{encoded}")
+
+
+@contextmanager
+def postponed() -> Iterator[None]:
+    """Charts made within are left for `drawn` to draw."""
+    token = _postponed.set(True)
+    try:
+        yield
+    finally:
+        _postponed.reset(token)

@@ -36,8 +36,6 @@ def offset_blocks(session: GazeSession) -> list[Content]:
 
 
 def _before_and_after(session: GazeSession) -> Chart:
-    from matplotlib.patches import Rectangle
-
     assert session.fixated is not None
     targets = np.unique(session.fixated.targets.reshape(-1, 4).round(1), axis=0)
     targets = targets[~np.isnan(targets[:, 0])][:50]
@@ -51,6 +49,8 @@ def _before_and_after(session: GazeSession) -> Chart:
         panels.append(("Corrected", session.corrected_places()[::step], BLUE))
 
     def draw(figure: Figure) -> None:
+        from matplotlib.patches import Rectangle
+
         for axes, (title, places, colour) in zip(figure.subplots(1, 2), panels, strict=False):
             axes.plot(*places.T, ".", color=colour, ms=3, alpha=0.5, mew=0)
             for x, y, width, height in targets:

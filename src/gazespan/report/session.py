@@ -159,13 +159,14 @@ def timing_section(session: StoredSession) -> Section:
     intervals = 1000 * np.concatenate([np.diff(attempt.flips) for attempt in trials])
     affected = sum(attempt.dropped_frames > 0 for attempt in trials)
     dropped = sum(attempt.dropped_frames for attempt in trials)
+    edges = (np.arange(0, 82) - 0.5) * screen.frame_ms / 20
+    counts, _ = np.histogram(np.minimum(intervals, 4 * screen.frame_ms), edges)
+    late_ms = 1.5 * screen.frame_ms
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        edges = (np.arange(0, 82) - 0.5) * screen.frame_ms / 20
-        counts, _ = np.histogram(np.minimum(intervals, 4 * screen.frame_ms), edges)
         axes.stairs(np.log10(counts + 1), edges, fill=True, color=BLUE)
-        axes.axvline(1.5 * screen.frame_ms, color=INK, lw=0.8, ls=":")
+        axes.axvline(late_ms, color=INK, lw=0.8, ls=":")
         axes.set_yticks(np.log10([1, 11, 1001, 100_001]), ["0", "10", "1,000", "100,000"])
         axes.set(xlabel="Time between flips (ms)", ylabel="Flips")
 

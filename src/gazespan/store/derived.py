@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from gazespan.core.records import Attempt, Item
@@ -151,7 +152,16 @@ def to_csv(table: pd.DataFrame, header: bool = True) -> str:
             safe[column] = safe[column].map({True: "true", False: "false"})
         elif kind == "mixed":
             safe[column] = safe[column].map(as_cell)
+        elif safe[column].dtype == float:
+            safe[column] = pd.Series(_as_text(safe[column].to_numpy()), safe.index, object)
     return str(safe.to_csv(index=False, header=header, lineterminator="\n"))
+
+
+def _as_text(numbers: np.ndarray) -> np.ndarray:
+    """As pandas would write them. That is slow and most values repeat, so each is done once."""
+    bits, places = np.unique(numbers.view(np.int64), return_inverse=True)
+    values = bits.view(float)
+    return np.where(np.isnan(values), "", values.astype(str)).astype(object)[places]
 
 
 def remove_derived(folder: Path) -> None:

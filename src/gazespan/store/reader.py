@@ -112,7 +112,7 @@ class StoredSession:
 
 
 def gaze_checksum(samples: Samples, until: float) -> int:
-    return zlib.crc32(as_bytes(samples)[samples["time_s"] < until].tobytes())
+    return zlib.crc32(as_bytes(samples).compress(samples["time_s"] < until, axis=0).data)
 
 
 def read_header(folder: Path) -> Header:

@@ -204,13 +204,17 @@ def numbers(frame: pd.DataFrame, column: str) -> NDArray[np.float64]:
 def spreadsheet_safe(frame: pd.DataFrame) -> pd.DataFrame:
     """A copy whose text cannot be taken for a formula: cells starting = + - @ get an apostrophe."""
 
+    def risky(cell: object) -> bool:
+        return isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+
     def defuse(cell: object) -> object:
-        risky = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-        return f"'{cell}" if risky else cell
+        return f"'{cell}" if risky(cell) else cell
 
     safe = frame.copy()
     for column in frame.columns:
-        if not pd.api.types.is_numeric_dtype(frame[column]):
-            cells = list(map(defuse, frame[column].tolist()))
-            safe[column] = pd.Series(cells, index=frame.index, dtype=object)
+        cells = frame[column]
+        if isinstance(cells.dtype, pd.StringDtype) and not any(map(risky, cells.unique())):
+            continue
+        if not pd.api.types.is_numeric_dtype(cells):
+            safe[column] = pd.Series(list(map(defuse, cells.tolist())), frame.index, object)
     return safe.rename(columns=defuse)

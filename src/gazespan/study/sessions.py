@@ -24,9 +24,9 @@ from gazespan.lab.scoring import (
     SessionResult,
     lasting_options,
     score_session,
-    stored_result,
     write_derived,
 )
+from gazespan.lab.stamp import stored_result
 from gazespan.lab.tasks import BUILT_IN, ParadigmType, find_paradigm, paradigm_of
 from gazespan.store import derived
 from gazespan.store.layout import DERIVED, EVENTS

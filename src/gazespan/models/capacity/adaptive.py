@@ -5,7 +5,7 @@ import numpy as np
 from gazespan.core.parallel import in_threads
 from gazespan.models.capacity.bayes import rules_for
 from gazespan.models.capacity.design import Design, Flags, Floats, Ints
-from gazespan.models.capacity.grid import Grid, interval, log_rates
+from gazespan.models.capacity.grid import Grid, interval, log_table
 from gazespan.models.capacity.posterior import Likelihood
 
 REASONS = ("information", "random", "balance")
@@ -32,7 +32,7 @@ class Chooser:
         rates = grid.rates(design, rules, "continuous")
         prior = np.broadcast_to(grid.guess_prior[:, None, None, None] * grid.prior, rates.shape[1:])
         k = np.broadcast_to(grid.k[:, None], prior.shape).ravel()
-        self._log_joint = np.vstack([log_rates(rates), np.log(prior).ravel()]).astype(np.float32)
+        self._log_joint = log_table(rates, prior, np.float64).astype(np.float32)
         said = np.vstack([rates.reshape(len(rates), -1), np.ones_like(k)])
         self._moments = np.vstack([said, said * k]).T.astype(np.float32)
         if stop_at_width:

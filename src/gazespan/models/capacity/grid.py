@@ -93,13 +93,14 @@ class Grid:
         return np.asarray(a * (seen + (1 - seen) * informed) + (1 - a) * u)
 
 
-def log_rates(rates: Floats, precision: type = np.float64) -> Floats:
-    """Counts of "change" and then of "same" answers, times this, are the log-likelihood."""
-    rates = rates.reshape(len(rates), -1)
-    table: Floats = np.empty((2 * len(rates), rates.shape[1]), precision)
-    table[: len(rates)] = rates
-    np.subtract(1, rates, out=table[len(rates) :], casting="same_kind")
-    return np.log(table.clip(1e-12, 1 - 1e-12, out=table), out=table)
+def log_table(rates: Floats, prior: Floats, precision: type) -> Floats:
+    """Counts of "change" answers, then of "same", then a 1, times this, are the log-posterior."""
+    n, rates = len(rates), rates.reshape(len(rates), -1)
+    table: Floats = np.empty((2 * n + 1, rates.shape[1]), precision)
+    table[:n], table[-1], both = rates, np.log(prior).ravel(), table[:-1]
+    np.subtract(1, rates, out=both[n:], casting="same_kind")
+    np.log(both.clip(1e-12, 1 - 1e-12, out=both), out=both)
+    return table
 
 
 def interval(edges: Floats, mass: Floats) -> tuple[Floats, Floats]:

@@ -12,7 +12,7 @@ import numpy as np
 from gazespan.core.errors import InputError
 from gazespan.core.parallel import in_threads
 from gazespan.models.capacity.design import Design, Detection, Floats, Guessing, Ints
-from gazespan.models.capacity.grid import Grid, interval, interval_of, log_rates, rate_at
+from gazespan.models.capacity.grid import Grid, interval, interval_of, log_table, rate_at
 
 MAX_CELLS = 200  # combinations of set size and number of changes
 # More trials make a narrower posterior. Past the last of these, each person has their own grid.
@@ -69,9 +69,8 @@ class Likelihood:
                 "Check those columns, or give --method ml."
             )
         self._levels = design.level == np.arange(design.n_levels)[:, None]
-        prior = np.log(grid.guess_prior).repeat(len(rules) * grid.prior.size)
-        rates = log_rates(grid.rates(cells, rules, detection), precision)
-        self._table: np.ndarray = np.vstack([rates, prior], dtype=precision)
+        prior = grid.guess_prior.repeat(len(rules) * grid.prior.size)
+        self._table = log_table(grid.rates(cells, rules, detection), prior, precision)
 
     def masses(self, yes: Ints, no: Ints) -> Masses:
         grid, n, n_levels = self.grid, len(yes), len(self._levels)

@@ -1,4 +1,7 @@
-"""Charts of one person's capacity fit."""
+"""Charts of one person's capacity fit.
+
+Each `draw` holds only numbers, so that a process which draws them need not load the models.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -28,6 +31,7 @@ def observed_and_fitted(fits: Fits) -> Chart:
     else:
         x, x_label, series = design.set_size, "Set size", design.n_changes
         names = {1: "Change (hits)", 0: "Same (false alarms)"}
+    responses, expected = fits.responses[0], fits.rates()[0] * trials
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
@@ -36,8 +40,8 @@ def observed_and_fitted(fits: Fits) -> Chart:
             places = np.unique(x[series == member])
             cells = (x[:, None] == places) & (series == member)[:, None]
             n = trials @ cells
-            observed = fits.responses[0] @ cells / n
-            (line,) = axes.plot(places, (fits.rates()[0] * trials) @ cells / n)
+            observed = responses @ cells / n
+            (line,) = axes.plot(places, expected @ cells / n)
             # Wilson's interval, which behaves at rates of 0 and 1.
             z2 = 2 * DROP_95
             centre = (observed + z2 / (2 * n)) / (1 + z2 / n)
@@ -59,20 +63,23 @@ def prior_and_posterior(fits: BayesFits) -> Chart:
     else:
         likelihood = Likelihood(design, whole, fits.rules, best.detection)
         own = likelihood.masses(best.responses, design.n_trials - best.responses)
-    curves = (
-        ("Prior", whole, whole.prior, GREY, "--"),
-        ("Data alone", own.grid, own.flat[0], ORANGE, ":"),
-        ("Posterior", own.grid, own.joint[0].sum(axis=0), BLUE, "-"),
-    )
+    curves = [
+        (label, grid.k, mass.sum(axis=1) / np.diff(grid.k_edges), colour, style)
+        for label, grid, mass, colour, style in (
+            ("Prior", whole, whole.prior, GREY, "--"),
+            ("Data alone", own.grid, own.flat[0], ORANGE, ":"),
+            ("Posterior", own.grid, own.joint[0].sum(axis=0), BLUE, "-"),
+        )
+    ]
+    low, high = fits.k_low[0], fits.k_high[0]
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        axes.axvspan(fits.k_low[0], fits.k_high[0], color=BLUE, alpha=0.1, linewidth=0)
-        for label, grid, mass, colour, style in curves:
-            density = mass.sum(axis=1) / np.diff(grid.k_edges)
-            axes.plot(grid.k, density, style, color=colour, label=label)
+        axes.axvspan(low, high, color=BLUE, alpha=0.1, linewidth=0)
+        for label, k, density, colour, style in curves:
+            axes.plot(k, density, style, color=colour, label=label)
         axes.set(xlabel="Capacity K", ylabel="Probability density", ylim=(0, None))
-        axes.set_xlim(0, max(8, fits.k_high[0] + 1))
+        axes.set_xlim(0, max(8, high + 1))
         axes.legend(**_LEGEND_ABOVE)
 
     caption = (
@@ -84,17 +91,19 @@ def prior_and_posterior(fits: BayesFits) -> Chart:
 def capacity_profile(chosen: Fits, solutions: Mapping[str, Fits]) -> Chart:
     largest = chosen.design.largest_k
     ks = np.union1d(np.linspace(0.01, largest, 200), np.arange(1, largest)[:, None] + [0, 1e-6])
+    low, high = chosen.k_low[0], chosen.k_high[0]
+    curves = [(rule, k_profile(fits, ks), fits is chosen) for rule, fits in solutions.items()]
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        axes.axvspan(chosen.k_low[0], chosen.k_high[0], color=BLUE, alpha=0.1, linewidth=0)
+        axes.axvspan(low, high, color=BLUE, alpha=0.1, linewidth=0)
         axes.axhline(DROP_95, color=GREY, linestyle=":")
-        for rule, fits in solutions.items():
-            colour, style = (BLUE, "-") if fits is chosen else (GREY, "--")
-            axes.plot(ks, k_profile(fits, ks), style, color=colour, label=SOLUTIONS[rule])
+        for rule, misfit, is_chosen in curves:
+            colour, style = (BLUE, "-") if is_chosen else (GREY, "--")
+            axes.plot(ks, misfit, style, color=colour, label=SOLUTIONS[rule])
         axes.set(xlabel="Capacity K", ylabel="Misfit (−log L above its least)")
         axes.set(xlim=(0, largest), ylim=(-0.3, 10))
-        if len(solutions) > 1:
+        if len(curves) > 1:
             axes.legend(**_LEGEND_ABOVE)
 
     return chart(draw, "How well each K fits. Those under the dotted line make the 95% interval.")
@@ -124,16 +133,16 @@ def attention_estimates(values: CapacityResult) -> Chart:
     points = {f"If {SOLUTIONS[str(each.guessing)].lower()}": each.attention for each in solutions}
     if values.verified_attention is not None:
         points["Gaze-verified"] = values.verified_attention
+    interval = np.array([values.attention_low, values.attention_high], float)
+    verified = np.array([values.verified_attention_low, values.verified_attention_high], float)
+    least, most = values.attention_min, values.attention_max
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        axes.plot(
-            np.array([values.attention_low, values.attention_high], float), [0, 0], color=BLUE
-        )
-        axes.hlines(0, values.attention_min, values.attention_max, color=BLUE, linewidth=9)
+        axes.plot(interval, [0, 0], color=BLUE)
+        axes.hlines(0, least, most, color=BLUE, linewidth=9)
         if "Gaze-verified" in points:
-            low, high = values.verified_attention_low, values.verified_attention_high
-            axes.plot(np.array([low, high], float), [len(points)] * 2, color=INK)
+            axes.plot(verified, [len(points)] * 2, color=INK)
         axes.plot(list(points.values()), range(1, len(points) + 1), "o", color=INK, clip_on=False)
         axes.set_yticks(range(len(points) + 1), ["Equally good", *points])
         axes.set(xlabel="Attention A", ylim=(len(points) + 0.5, -0.5))

@@ -15,9 +15,6 @@ _BLUR_DEG = 0.2
 
 
 def gaze_picture(session: StoredSession, artwork: Artwork, deterministic: str) -> Chart:
-    from matplotlib import colormaps
-    from matplotlib.patches import Rectangle
-
     view = artwork.backdrop.box.widened(1.0)
     left, top = view.x - view.width / 2, view.y + view.height / 2
     size = round(view.width * _PX_PER_DEG), round(view.height * _PX_PER_DEG)
@@ -33,13 +30,16 @@ def gaze_picture(session: StoredSession, artwork: Artwork, deterministic: str) -
             page.paste(small, (x, y), small)
     page = Image.blend(page.convert("L").convert("RGBA"), Image.new("RGBA", size, "white"), 0.45)
     density = _density(session, view, size)
-    heat = colormaps["YlOrRd"](density, alpha=np.minimum(0.85, 2.2 * density), bytes=True)
-    page.alpha_composite(Image.fromarray(heat))
 
     def draw(figure: Figure) -> None:
+        from matplotlib import colormaps
+        from matplotlib.patches import Rectangle
+
+        heat = colormaps["YlOrRd"](density, alpha=np.minimum(0.85, 2.2 * density), bytes=True)
+        shown = Image.alpha_composite(page, Image.fromarray(heat)).convert("RGB")
         axes = figure.subplots()
         extent = (left, left + view.width, top - view.height, top)
-        axes.imshow(np.asarray(page.convert("RGB")), extent=extent, interpolation="none")
+        axes.imshow(np.asarray(shown), extent=extent, interpolation="none")
         for name, feature in artwork.features.items():
             box, is_d = feature.area, name == deterministic
             corner = (box.x - box.width / 2, box.y - box.height / 2)
