@@ -17,6 +17,7 @@ LOOK_COLUMNS: Columns = {
     "n_visits": Column("Runs of fixations there, with none anywhere else between."),
     "n_transitions": Column("Visits that came straight from another AOI."),
 }
+_NO_LOOKS: dict[str, Any] = dict.fromkeys(LOOK_COLUMNS, 0) | {"first_look_ms": None}
 
 
 class Look(NamedTuple):
@@ -74,9 +75,7 @@ def _looks(found: list[tuple[int, Any, str]], onset: float, offset: float) -> li
 
 
 def measures_by_area(looks: Iterable[Look], areas: Areas) -> dict[str, dict[str, Any]]:
-    found: dict[str, dict[str, Any]] = {
-        name: dict.fromkeys(LOOK_COLUMNS, 0) | {"first_look_ms": None} for name in places(areas)
-    }
+    found = {name: _NO_LOOKS.copy() for name in places(areas)}
     for look in looks:
         own = found[look.aoi]
         own["n_fixations"] += 1

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import jinja2
+from pydantic_core import to_json
 
 from gazespan.report.scripts import content_policy, script
 from gazespan.report.section import Replay, Section, Stat
@@ -12,7 +13,7 @@ _LOADER = jinja2.PackageLoader("gazespan", "report")
 _TEMPLATES = jinja2.Environment(
     loader=_LOADER, autoescape=True, trim_blocks=True, lstrip_blocks=True
 )
-_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+_TEMPLATES.policies["json.dumps_function"] = lambda value, **_: to_json(value).decode()
 
 
 @dataclass(frozen=True)

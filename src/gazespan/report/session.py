@@ -3,6 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cache, partial
 from statistics import fmean
 
 import numpy as np
@@ -98,10 +99,11 @@ def gaze_section(session: GazeSession, quality: Quality) -> Section:
 
 
 def _dwell_chart(session: StoredSession) -> Chart:
+    kind_of = cache(partial(re.sub, r"_\d+$", "s"))
     totals: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for phase in (phase for attempt in session.scored for phase in attempt.phases if phase.aois):
         for aoi, ms in (phase.dwell_ms or {}).items():
-            totals[phase.name][re.sub(r"_\d+$", "s", aoi)] += ms
+            totals[phase.name][kind_of(aoi)] += ms
     kinds = list(dict.fromkeys(k for by in totals.values() for k in by if k not in _FATES))
     series = {kind: [kind] for kind in kinds}
     if len(kinds) > _MOST_KINDS_OF_AOI:

@@ -98,7 +98,10 @@ class StoredSession:
         if span is None:
             return NO_SAMPLES
         start = span.first * SAMPLE.itemsize
-        samples = np.fromfile(self.folder / GAZE, SAMPLE, span.count, offset=start)
+        samples = np.empty(span.count, SAMPLE)
+        with (self.folder / GAZE).open("rb", buffering=0) as file:  # twice as quick as np.fromfile
+            file.seek(start)
+            samples = samples[: file.readinto(samples.view(np.uint8).data) // SAMPLE.itemsize]
         if attempt.trial in self.checked:
             return samples
         if gaze_checksum(samples, attempt.phases[-1].offset) != span.crc32:

@@ -1,7 +1,6 @@
 """Where the child looked, drawn over the train."""
 
 import numpy as np
-from PIL import Image, ImageFilter
 
 from gazespan.core.samples import both_eyes
 from gazespan.core.scene import Box
@@ -15,6 +14,8 @@ _BLUR_DEG = 0.2
 
 
 def gaze_picture(session: StoredSession, artwork: Artwork, deterministic: str) -> Chart:
+    from PIL import Image
+
     view = artwork.backdrop.box.widened(1.0)
     left, top = view.x - view.width / 2, view.y + view.height / 2
     size = round(view.width * _PX_PER_DEG), round(view.height * _PX_PER_DEG)
@@ -58,6 +59,8 @@ def gaze_picture(session: StoredSession, artwork: Artwork, deterministic: str) -
 
 def _density(session: StoredSession, view: Box, size: tuple[int, int]) -> np.ndarray:
     """From 0 to 1, row by row from the top."""
+    from PIL import Image, ImageFilter
+
     width, height = size
     cells = [np.empty(0, int)]
     for attempt in session.scored:
