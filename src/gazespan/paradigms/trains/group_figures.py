@@ -61,14 +61,15 @@ def key_effects(children: Children) -> Chart:
                 errors = list(map(_error_bar, columns))
                 axes.bar(places, means, 0.36, yerr=errors, color=colour, ecolor=INK, label=label)
             axes.set_xticks(range(len(scores)), [name.replace("-", "\n") for name in scores])
-            axes.set(xlim=(-0.6, len(scores) - 0.4), title=contrast.test.capitalize())
+            axes.set_xlim(-0.6, len(scores) - 0.4)
+            axes.set_title(contrast.test.capitalize(), pad=22)
             axes.set_ylabel("d′" if contrast.test == "recognition" else "Share that followed D")
-            axes.margins(y=0.2)
             if contrast.test != "recognition":
-                axes.set(ylim=(0, 1.2), yticks=np.linspace(0, 1, 5))
-            axes.legend(loc="upper center", ncols=2, borderpad=0)
+                axes.set(ylim=(0, 1.02), yticks=np.linspace(0, 1, 5))
+            axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, borderpad=0)
 
-    return chart(draw, "The two key interactions: means with 95% intervals.", (9.6, 3.0))
+    caption = "The two key interactions: means with 95% intervals."
+    return chart(draw, caption, (9.6, 3.1), (0.65, 0.5, 0.15, 0.55))
 
 
 def responses(children: Children) -> list[Content]:
