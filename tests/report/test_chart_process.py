@@ -2,7 +2,9 @@
 
 import os
 import shutil
+import sys
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -61,6 +63,29 @@ def test_charts_are_drawn_here_if_the_process_dies():
     assert section.blocks[1].source == chart(draw, "Caption").source != ""
 
 
+def test_a_library_that_prints_at_start_up_costs_no_chart(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("print('Welcome to the cluster')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+
+    def make():
+        return [Section("Title", [chart(lambda figure: figure.text(0, 0, "drawn"), "Caption")])]
+
+    assert made_by_process(make)[0].blocks[0].source == make()[0].blocks[0].source != ""
+
+
+def test_the_process_has_the_same_modules_and_folder(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path / "code")
+    monkeypatch.chdir(tmp_path)
+
+    def draw(figure):
+        Path("seen.txt").write_text(f"{os.getpid()} {sys.path[0]}")
+
+    made_by_process(lambda: [Section("Title", [chart(draw, "Caption")])])
+    process, first = (tmp_path / "seen.txt").read_text().split(" ", 1)
+    assert int(process) != os.getpid()
+    assert first == str(tmp_path / "code")
+
+
 def test_a_charts_error_is_raised_here():
     with pytest.raises(ZeroDivisionError):
         made_by_process(lambda: [Section("Title", [chart(lambda figure: 1 / 0, "Caption")])])
@@ -77,3 +102,15 @@ def test_the_numbers_are_written_though_a_chart_fails(tmp_path, capsys, monkeypa
     left = derived(folder)
     assert left.keys() == expected.keys() - {"report.html"}
     assert all(left[name] == expected[name] for name in left if name.endswith(".csv"))
+
+
+def test_ctrl_c_before_the_tables_writes_nothing(tmp_path, capsys, monkeypatch):
+    def interrupted(_):
+        raise KeyboardInterrupt
+
+    folder = piloted(tmp_path, capsys, "multiple-change")
+    shutil.rmtree(folder / "derived")
+    monkeypatch.setattr("gazespan.report.session.timing_section", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        report_session(folder, spare_core=True)
+    assert not (folder / "derived").exists()

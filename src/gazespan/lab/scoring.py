@@ -193,12 +193,10 @@ def write_derived(scored: Scored, charts: ChartProcess | None = None) -> Reporte
         return [*scored.score.sections(), gaze, shared.timing_section(session)]
 
     result = json.loads(to_json(scored.result.plain()))
-    try:
-        finish_charts = charts.begin(charted) if charts else charted
-    finally:  # the numbers are written even if a chart fails
-        for name, table in _tables(scored):
-            write(name, derived.to_csv(table))
-        write("scores.json", to_json({"results": [result]}))
+    finish_charts = charts.begin(charted) if charts else charted
+    for name, table in _tables(scored):
+        write(name, derived.to_csv(table))
+    write("scores.json", to_json({"results": [result]}))  # kept, even if a chart fails
     replay = replay_section(session, scored.paradigm.scene_of, scored.paradigm.answer_names())
     *findings, timing = finish_charts()
     sections = [*findings, replay, timing, shared.record_section(session)]
