@@ -17,7 +17,9 @@ _ENOUGH = 0.8  # the share of flips that must be on the beat
 def measure_refresh(flip_after: Callable[[float], float], expected_hz: float) -> float | None:
     """The rate in Hz, or None without vsync.
 
-    `flip_after` waits for so many seconds, flips, and returns the time of the flip.
+    `flip_after` waits for so many seconds, flips, and returns the time of the flip. A frame
+    limiter set to the expected rate passes for vsync: a compositor that queues frames would fail
+    the test that tells them apart.
     """
 
     def intervals(waits: Sequence[float]) -> list[float]:
