@@ -14,8 +14,7 @@ if TYPE_CHECKING:
 
 _FEW = 4  # sessions: each gets a summary
 _BUILT_IN_TASKS = 4  # their modules are too slow to import before the helpers start
-# A helper compiles the dwell kernel first, so that this process finds it in the cache.
-_LOADED = ("gazespan.gaze.kernel", "gazespan.lab.pilot")
+_LOADED = ("gazespan.lab.pilot", "numba")  # by each helper, while this process plans
 
 
 def pilot(

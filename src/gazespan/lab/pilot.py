@@ -104,6 +104,8 @@ def run_pilot(pilot: Pilot) -> Path:
 
 
 def report_pilot(pilot: Pilot) -> Reported:
+    # Models come first: meanwhile another process compiles the dwell kernel, for all of them.
+    find_task(pilot.protocol).build().compile_models()
     return report_session(run_pilot(pilot), task=pilot.protocol)
 
 

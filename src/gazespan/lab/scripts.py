@@ -19,7 +19,7 @@ _RUN = ("experiment", "trial", "PARADIGM")
 _NOT_RUN = {
     *("score", "measures", "item_columns", "analyse", "compare", "forecast", "procedure"),
     *("score_table", "result_model", "options_model", "trial_columns", "scoring_version"),
-    *("observer", "truth_model", "population", "warm_up", "answer_names"),
+    *("observer", "truth_model", "population", "compile_models", "warm_up", "answer_names"),
 }
 
 

@@ -108,8 +108,12 @@ class Paradigm(ABC, Generic[P]):
     def check(self, screen: Screen) -> None:
         """Raise InputError if the task cannot be shown on this screen."""
 
+    def compile_models(self) -> None:
+        """Compile what no session can be scored without."""
+
     def warm_up(self) -> None:
         """Load, before a person begins, what scoring would otherwise keep them waiting for."""
+        self.compile_models()
 
     def next_item(
         self, block: Block, planned: Item, history: Sequence[Attempt], rng: np.random.Generator

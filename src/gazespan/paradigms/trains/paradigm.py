@@ -198,7 +198,7 @@ class Trains(Paradigm[TrainsProtocol]):
     def answer_names(self) -> Mapping[str, str]:
         return dict(zip(CATEGORIES, self.protocol.text.categories, strict=True))
 
-    def warm_up(self) -> None:
+    def compile_models(self) -> None:
         prepare(len(self.features))
 
     def score(self, trials: pd.DataFrame, session: StoredSession, options: TrainsOptions) -> Score:
