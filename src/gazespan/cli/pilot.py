@@ -39,7 +39,7 @@ def pilot(
     n_sessions = participants * (len(tasks) if tasks else _BUILT_IN_TASKS)
     helpers = parallel.Helpers(0 if watch else n_sessions - 1, *_LOADED)
     with contextlib.closing(helpers):
-        with waiting("Loading"):
+        with waiting("Loading"), parallel.without_collecting():
             from gazespan.lab.enrolment import new_seed
             from gazespan.lab.pilot import report_pilot
 

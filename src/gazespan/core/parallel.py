@@ -85,8 +85,9 @@ class Helpers:
 
 def _load(modules: Sequence[str]) -> None:
     collect_less_often()
-    for module in modules:
-        importlib.import_module(module)
+    with without_collecting():
+        for module in modules:
+            importlib.import_module(module)
 
 
 def _until_empty(take: Callable[[], T]) -> Iterator[T]:

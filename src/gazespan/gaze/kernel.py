@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gazespan.core.samples import SAMPLE, Samples
 
+# np.minimum and np.maximum compile in place. min, max and ** each compile a function of their own.
 # Nothing here allocates, so numba's reference counting can be left out.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _INTERNAL: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}
@@ -43,7 +44,8 @@ def _column(x: float, y: float, boxes: NDArray[np.float64], screen: NDArray[np.f
     for aoi in range(len(boxes)):
         left, top, right, bottom = boxes[aoi, 0], boxes[aoi, 1], boxes[aoi, 2], boxes[aoi, 3]
         if left <= x < right and top <= y < bottom:
-            distance = (x - (left + right) / 2) ** 2 + (y - (top + bottom) / 2) ** 2
+            dx, dy = x - (left + right) / 2, y - (top + bottom) / 2
+            distance = dx * dx + dy * dy
             if distance < nearest:
                 column, nearest = aoi, distance
     return column
@@ -76,17 +78,17 @@ def settle(
         x, y = _gaze(samples[i])
         i += 1
         if math.isnan(x):
-            counted_to = max(counted_to, end + margin)
+            counted_to = np.maximum(counted_to, end + margin)
             continue
-        next_missing = max(next_missing, i)
+        next_missing = np.maximum(next_missing, i)
         while next_missing < count and not math.isnan(_gaze(samples[next_missing])[0]):
             next_missing += 1
         if next_missing < count:
-            end = min(end, _us(samples[next_missing]["time_s"]) - margin)
-        start = max(start, counted_to, onsets[0])
+            end = np.minimum(end, _us(samples[next_missing]["time_s"]) - margin)
+        start = np.maximum(np.maximum(start, counted_to), onsets[0])
         while start < end and phase < n_phases:
             if start < onsets[phase + 1]:
-                counted_to = min(end, onsets[phase + 1])
+                counted_to = np.minimum(end, onsets[phase + 1])
                 totals[phase, _column(x, y, boxes[phase], screen)] += counted_to - start
                 start = counted_to
             else:

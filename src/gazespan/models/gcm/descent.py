@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numba
+import numpy as np
 
 from gazespan.models.gcm.kernel import (
     BETA,
@@ -37,7 +38,7 @@ _SETTLED = 2e-5  # a gain in nll that single precision can barely tell from none
 
 @inlined
 def _clip(value: float, low: float, high: float) -> float:
-    return min(max(value, low), high)
+    return np.minimum(np.maximum(value, low), high)
 
 
 @inlined
@@ -61,7 +62,7 @@ def _regress(problem: Problem, point: Floats, lower: Floats, upper: Floats) -> f
             z = s * s
             series = single(2 / 7) + z * (single(2 / 9) + z * single(2 / 10))
             series = single(2) + z * (single(2 / 3) + z * (single(2 / 5) + z * series))
-            nll += real * s * series + max(-margin, ZERO)
+            nll += real * s * series + np.maximum(-margin, ZERO)
             chance += real * single(math.log(2))
             likelier = ONE / (ONE + odds)
             residual = -sign[i] * (odds * likelier if margin > 0 else likelier)

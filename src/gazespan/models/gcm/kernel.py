@@ -114,7 +114,7 @@ def pack(trials: Trials) -> Problem:
         table=np.zeros((3, *mismatch.shape), single),
         evidence=np.zeros_like(sign),
         slopes=np.zeros((N_SLOTS, len(sign)), single),
-        scratch=np.zeros((2, max(len(sign), exemplars.shape[1])), single),
+        scratch=np.zeros((2, np.maximum(len(sign), exemplars.shape[1])), single),
     )
 
 
@@ -128,20 +128,20 @@ def _padded(values: NDArray[Any], lanes: int = _LANES) -> Singles:
 @inlined
 def decay(x: np.float32) -> tuple[np.float32, np.float32]:
     """exp(-x) and 1 - exp(-x), for x >= 0. A call to libm would stop loops from vectorising."""
-    x = min(x, single(25))  # keeps products of three results clear of slow subnormal numbers
+    x = np.minimum(x, single(25))  # keeps products of three results clear of slow subnormal numbers
     halvings = np.int32(x * single(1 / math.log(2)) + single(0.5))
     r = single(halvings) * single(math.log(2)) - x
     tail = single(1 / 6) + r * (single(1 / 24) + r * (single(1 / 120) + r * single(1 / 720)))
     expm1 = r + r * r * (single(0.5) + r * tail)
     scale = np.int32((127 - halvings) << 23).view(np.float32)
-    return scale + scale * expm1, max(ONE - scale, ZERO) - scale * expm1
+    return scale + scale * expm1, np.maximum(ONE - scale, ZERO) - scale * expm1
 
 
 @inlined
 def _share(logit: float) -> tuple[float, float]:
     """A share and its derivative."""
     p, stretch = 1 / (1 + math.exp(-logit)), 1 + 2 * SHARE_MARGIN
-    return min(max(p * stretch - SHARE_MARGIN, 0.0), 1.0), p * (1 - p) * stretch
+    return np.minimum(np.maximum(p * stretch - SHARE_MARGIN, 0.0), 1.0), p * (1 - p) * stretch
 
 
 @inlined
@@ -178,7 +178,7 @@ def _apply_link(
         elif link == LINEAR:
             for t in range(n_trials):
                 value = dwell[j, t] / theta
-                out[0, j, t] = min(value, ONE)
+                out[0, j, t] = np.minimum(value, ONE)
                 out[1, j, t] = -value if value < ONE else ZERO
         else:
             threshold = theta if link == STEP else -ONE
