@@ -1,4 +1,7 @@
-"""The accumulator's inner loop. Importing this compiles it, or loads it from the cache."""
+"""The accumulator's inner loop. Importing this compiles it, or loads it from the cache.
+
+It avoids `min`, `max` and `**`, each of which numba would compile as a function of its own.
+"""
 
 import math
 from typing import Any
@@ -9,7 +12,6 @@ from numpy.typing import NDArray
 
 from gazespan.core.samples import SAMPLE, Samples
 
-# np.minimum and np.maximum compile in place. min, max and ** each compile a function of their own.
 # Nothing here allocates, so numba's reference counting can be left out.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _INTERNAL: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}

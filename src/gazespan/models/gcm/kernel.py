@@ -114,7 +114,7 @@ def pack(trials: Trials) -> Problem:
         table=np.zeros((3, *mismatch.shape), single),
         evidence=np.zeros_like(sign),
         slopes=np.zeros((N_SLOTS, len(sign)), single),
-        scratch=np.zeros((2, np.maximum(len(sign), exemplars.shape[1])), single),
+        scratch=np.zeros((2, max(len(sign), exemplars.shape[1])), single),
     )
 
 
