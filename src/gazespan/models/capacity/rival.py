@@ -6,7 +6,6 @@ who moves their criterion, seems to that model to have gained or lost capacity.
 
 import numpy as np
 from scipy.special import ndtr, ndtri
-from scipy.stats import norm
 
 from gazespan.models.capacity.bayes import rules_for
 from gazespan.models.capacity.design import Design, Floats, Ints
@@ -50,7 +49,7 @@ def _detection_rates(trials: Ints, responses: Floats) -> Floats:
     weights = np.zeros((len(responses), 2))
     for _ in range(_STEPS):
         z = (weights @ terms.T).clip(-_LARGEST_Z, _LARGEST_Z)
-        rates, density = ndtr(z), norm.pdf(z)
+        rates, density = ndtr(z), np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
         scale = density / (rates * (1 - rates))
         gradient = ((responses - trials * rates) * scale) @ terms - _RIDGE * weights
         information = np.einsum("pc,ci,cj->pij", trials * scale * density, terms, terms)
