@@ -143,6 +143,6 @@ def test_many_guessing_levels_give_finite_estimates(n_levels):
     design = Design("partial-report", [2, 2, 6, 6] * n_levels, [0, 1] * 2 * n_levels, 2, level)
     # At K = 3 with full attention and even guessing, these are about the expected answers.
     responses = np.tile([0, 2, 0, 1, 0, 2, 1, 2], n_levels // 2)
-    found = fit_bayes(design, responses, refine=False)
+    found = fit_bayes(design, responses)
     assert found.k_low < 3 < found.k_high and 0.8 < found.attention_low < found.attention_high
     assert ((found.guesses > 0.1) & (found.guesses < 0.9)).all()

@@ -1,6 +1,6 @@
 """Long work, spread over the cores."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from contextlib import nullcontext
 from typing import Any, TypeVar
 
@@ -40,6 +40,11 @@ def each(
         pool = Parallel(-1 if many else 1, prefer=kind, return_as="generator")
         results = pool(delayed(work)(*job) for job in jobs)
         return list(track(results, len(jobs), doing) if doing else results)
+
+
+def slices(items: Sized, size: int) -> list[slice]:
+    """Divide `items` into runs of at most this `size`."""
+    return [slice(first, first + size) for first in range(0, len(items), size)]
 
 
 def stop_workers() -> None:

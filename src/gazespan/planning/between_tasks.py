@@ -9,8 +9,9 @@ import numpy as np
 from gazespan.core.errors import InputError
 from gazespan.core.results import Result
 from gazespan.core.streams import Stream, stream
+from gazespan.planning.estimates import Length
 from gazespan.planning.population import ADULTS, Simulate, described, draw_people
-from gazespan.planning.question import Forecast, Question, Rehearsal
+from gazespan.planning.question import Question, Rehearsal
 
 RELIABLE = 0.85
 MINUTES = (2, 4, 8, 16, 32)
@@ -35,15 +36,6 @@ class Candidate:
     name: str
     rehearse: Callable[[], Rehearsal]
     simulate: Simulate
-
-
-class Length(Forecast):
-    """How well a session of one length measures effective capacity, which is attention x K."""
-
-    trials_per_cell: int | None = None  # the setting that gives it
-    bias: float  # the mean of estimated less true values
-    rmse: float
-    reliability: float  # the squared correlation of estimates with true values
 
 
 class TaskForecast(Length):
@@ -94,15 +86,7 @@ def _forecast(candidate: Candidate, people: dict[str, np.ndarray], seed: int) ->
 
     def length(n_trials: int) -> Length:
         found = candidate.simulate(people["k"], people["attention"], n_trials, rng)
-        agreement = np.corrcoef(true, found)[0, 1] if np.ptp(found) else 0
-        return Length(
-            n_trials=n_trials,
-            trials_per_cell=timed.per_cell(n_trials),
-            minutes=timed.minutes(n_trials),
-            bias=round(float(np.mean(found - true)), 4),
-            rmse=round(float(np.sqrt(np.mean((found - true) ** 2))), 4),
-            reliability=round(float(agreement**2), 4),
-        )
+        return Length.of(n_trials, timed, true, found)
 
     counts = {timed.nearest(n) for n in map(timed.trials_in, MINUTES) if n >= _FEWEST_TRIALS}
     lengths = {n: length(n) for n in sorted({*counts, timed.n_trials})}
@@ -121,8 +105,9 @@ def minutes_to_reliable(lengths: Sequence[Length], timed: Rehearsal) -> float | 
     """
     trials, odds = 0, 0.0
     for each in lengths:
-        next_odds = each.reliability / max(1 - each.reliability, 1e-9)
-        if each.reliability >= RELIABLE:
+        reliability = each.reliability or 0
+        next_odds = reliability / max(1 - reliability, 1e-9)
+        if reliability >= RELIABLE:
             share = (RELIABLE / (1 - RELIABLE) - odds) / (next_odds - odds)
             return round(timed.minutes(math.ceil(trials + share * (each.n_trials - trials))), 1)
         trials, odds = each.n_trials, next_odds

@@ -32,7 +32,7 @@ def comparison_findings(found: TaskComparison) -> Findings:
             str(each.n_trials),
             number(each.trials_per_cell, "d"),
             f"{each.rmse:.2f}",
-            f"{each.reliability:.2f}",
+            number(each.reliability),
         ]
         for task in found.tasks
         for each in task.by_length

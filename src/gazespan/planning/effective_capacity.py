@@ -2,27 +2,19 @@
 
 import math
 
-import numpy as np
-
 from gazespan.core.errors import InputError
 from gazespan.core.streams import Stream, stream
 from gazespan.group.cohort import Findings
 from gazespan.planning import page
+from gazespan.planning.estimates import SCALES, GroupsForecast, Length, sample_needed
 from gazespan.planning.population import Population, Simulate, described, draw_people
-from gazespan.planning.power import RESAMPLES, Group, middle_95, per_group, welch_power
 from gazespan.planning.question import Question, Rehearsal
 from gazespan.report.section import Content, Section, Stat, number
 
 _PEOPLE = 2000
 _DIFFERENCE = 0.5  # in K
-_SCALES = (0.25, 0.5, 1, 2, 4)  # of the protocol's trials
 _LEAST_SHOWN = 0.85  # of the true difference; a design that shows less has a ceiling or a floor
-_COLUMNS = {
-    "trials_per_cell": ("trials_per_cell", "d"),
-    "Bias": ("bias", "+.2f"),
-    "RMSE": ("rmse", ".2f"),
-    "Reliability": ("reliability", ".2f"),
-}
+_COLUMNS = page.ERROR_COLUMNS | {"Reliability": ("reliability", ".2f")}
 _KEY = (
     f"{page.SETTING} "
     "Bias is the mean of estimated less true effective capacity, and RMSE the root mean squared "
@@ -30,11 +22,8 @@ _KEY = (
 )
 
 
-class LengthForecast(page.GroupsForecast):
-    trials_per_cell: int | None
-    bias: float
-    rmse: float
-    reliability: float | None  # None if everyone is alike
+class LengthForecast(Length, GroupsForecast):
+    pass
 
 
 class EffectiveForecast(LengthForecast):
@@ -65,11 +54,6 @@ def forecast_effective(
         A shorter session gives no estimate.
     """
     question.refuse("mix", "compare", "inclusion")
-    if unknown := [name for name in question.sd if name not in usual]:
-        raise InputError(
-            f"--sd knows no '{unknown[0]}' among the true values: {', '.join(usual)}. For the SD "
-            "of another outcome's scores, name that outcome in --measure too."
-        )
     if timed.n_trials < fewest_trials:
         raise InputError(f"A fit takes {fewest_trials} trials. Raise design.trials_per_cell.")
     people = draw_people(question, usual, n_people := question.simulations or _PEOPLE)
@@ -77,41 +61,24 @@ def forecast_effective(
     attention, ks = people["attention"], (people["k"], (people["k"] + difference).clip(0))
     true = attention * ks[0], attention * ks[1]
 
-    def needed(groups: tuple[Group, Group]) -> int | None:
-        return per_group(welch_power, groups, difference, question.power, question.alpha)
-
     def length(n_trials: int) -> LengthForecast:
         one, other = (simulate(k, attention, n_trials, rng) for k in ks)
-        resampled = (rng.integers(n_people, size=n_people) for _ in range(RESAMPLES))
-        varies = np.ptp(true[0]) and np.ptp(one)
         return LengthForecast(
-            n_trials=n_trials,
-            trials_per_cell=timed.per_cell(n_trials),
-            minutes=timed.minutes(n_trials),
-            bias=round(np.mean(one - true[0]), 4),
-            rmse=round(np.sqrt(np.mean((one - true[0]) ** 2)), 4),
-            reliability=round(np.corrcoef(true[0], one)[0, 1] ** 2, 4) if varies else None,
-            groups=_groups(one, other),
-            per_group=needed(_groups(one, other)),
-            per_group_range=middle_95(needed(_groups(one[who], other[who])) for who in resampled),
+            **dict(Length.of(n_trials, timed, true[0], one)),
+            **sample_needed(one, other, difference, question, rng),
         )
 
-    counts = sorted({timed.nearest(math.ceil(timed.n_trials * scale)) for scale in _SCALES})
+    counts = sorted({timed.nearest(math.ceil(timed.n_trials * scale)) for scale in SCALES})
     lengths = {n: length(n) for n in counts if n >= fewest_trials}
     found = EffectiveForecast(
         **dict(lengths[timed.n_trials]),
         simulations=n_people,
         population=described(people),
         difference=difference,
-        per_group_without_error=needed(_groups(*true)),
+        per_group_without_error=question.per_group_for(*true, difference),
         by_trials=list(lengths.values()),
     )
     return found, _findings(found, question)
-
-
-def _groups(one: np.ndarray, other: np.ndarray) -> tuple[Group, Group]:
-    first, second = (Group(float(each.mean()), float(each.var(ddof=1))) for each in (one, other))
-    return first, second
 
 
 def _findings(found: EffectiveForecast, question: Question) -> Findings:

@@ -5,22 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from gazespan.planning.power import MOST_PER_GROUP, Group
-from gazespan.planning.question import Forecast, Question
+from gazespan.planning.estimates import GroupsForecast
+from gazespan.planning.power import MOST_PER_GROUP
+from gazespan.planning.question import Question
 from gazespan.report.charts import GREY, GROUP_STYLES, ORANGE, Axes, Figure, chart
 from gazespan.report.section import Chart, Stat, Table, number
 
 Columns = Mapping[str, tuple[str, str]]  # by heading, a field of a forecast and its format
 
-
-class GroupsForecast(Forecast):
-    """What one design needs, to tell two groups apart."""
-
-    groups: tuple[Group, Group]
-    per_group: int | None
-    per_group_range: list[int | None]  # of simulation error
-
-
+ERROR_COLUMNS = {
+    "trials_per_cell": ("trials_per_cell", "d"),
+    "Bias": ("bias", "+.2f"),
+    "RMSE": ("rmse", ".2f"),
+}
 SETTING = "For a row's length, put its trials_per_cell under [design] in the protocol."
 RANGES = "Brackets and bars are 95% ranges of simulation error, which --simulations narrows."
 LENGTH = (

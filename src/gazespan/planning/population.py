@@ -22,15 +22,18 @@ _LIMITS = {"minimum": "ge", "exclusiveMinimum": "gt", "maximum": "le", "exclusiv
 
 def draw_people(question: Question, usual: Population, n: int) -> dict[str, np.ndarray]:
     """Draw the true values of `n` people: the `usual` ones, or as the `question` sets them."""
-    rng, people = stream(question.seed, Stream.POPULATION), {}
+    rng, sds, people = stream(question.seed, Stream.POPULATION), question.true_sds(usual), {}
     for name, (mean, sd) in usual.items():
         if name in question.given:
             mean = amount("--set", name, question.given[name])
-            sd = min(sd, (mean if name == "k" else min(mean, 1 - mean)) / 2)
-        if name in question.sd:
-            sd = amount("--sd", name, question.sd[name])
-        people[name] = spread(name, mean, sd, n, rng)
+            sd = sd_with_room(name, mean, sd)
+        people[name] = spread(name, mean, sds.get(name, sd), n, rng)
     return people
+
+
+def sd_with_room(name: str, mean: float, sd: float) -> float:
+    """The usual `sd` of the true value `name`, or less where a given `mean` is near a limit."""
+    return min(sd, (mean if name == "k" else min(mean, 1 - mean)) / 2)
 
 
 def described(people: Mapping[str, np.ndarray]) -> dict[str, dict[str, float]]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import TypeVar
 
+import numpy as np
 import scipy
 
 T = TypeVar("T", bound=float | None)
@@ -22,6 +23,15 @@ class Group:
     mean: float
     variance: float
     kept: float = 1.0  # of those recruited
+
+    @staticmethod
+    def of(scores: np.ndarray) -> "Group":
+        """From people's `scores`, which are NaN for those who are left out."""
+        kept = scores[~np.isnan(scores)]
+        if len(kept) < 2:
+            return Group(0.0, 0.0, kept=0.0)
+        mean, variance = float(kept.mean()), float(kept.var(ddof=1))
+        return Group(round(mean, 4), round(variance, 6), round(len(kept) / len(scores), 4))
 
 
 def welch_power(n: int, first: Group, second: Group, alpha: float) -> float:

@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from gazespan.core.errors import InputError
 from gazespan.core.protocol import Protocol
 from gazespan.core.results import Result
@@ -115,6 +117,20 @@ class Question:
         """
         groups = Group(0, sd**2), Group(difference, sd**2)
         return per_group(welch_power, groups, difference, self.power, self.alpha / n_tests)
+
+    def per_group_for(self, one: np.ndarray, other: np.ndarray, difference: float) -> int | None:
+        """The same, for groups that score as `one` and `other` do, given a true `difference`."""
+        groups = Group.of(one), Group.of(other)
+        return per_group(welch_power, groups, difference, self.power, self.alpha)
+
+    def true_sds(self, known: Collection[str]) -> dict[str, float]:
+        """The values of --sd, which must be for the `known` true values."""
+        if unknown := [name for name in self.sd if name not in known]:
+            raise InputError(
+                f"--sd knows no '{unknown[0]}' among the true values: {', '.join(known)}. For the "
+                "SD of another outcome's scores, name that outcome in --measure too."
+            )
+        return {name: amount("--sd", name, text) for name, text in self.sd.items()}
 
 
 def typed(name: str) -> str:

@@ -5,7 +5,7 @@ import numpy as np
 from gazespan.core import parallel
 from gazespan.models.capacity.bayes import rules_for
 from gazespan.models.capacity.design import Design, Flags, Floats, Ints
-from gazespan.models.capacity.grid import Grid, interval, log_table
+from gazespan.models.capacity.grid import Grid, exponentiate, interval, log_table
 from gazespan.models.capacity.posterior import Likelihood
 
 REASONS = ("information", "random", "balance")
@@ -16,6 +16,8 @@ MAX_LEAD = 4  # of one kind of trial over another, within a set size
 MIN_TRIALS_TO_STOP = 60
 _CHECK_EVERY = 10  # trials
 _FINENESS = 0.45  # a coarse grid is enough to rank set sizes
+_RANK_AGAIN_AT = 1.2  # times the trials, in a simulation
+_PEOPLE_AT_ONCE = 300
 
 
 class Chooser:
@@ -39,9 +41,17 @@ class Chooser:
             self._likelihood = Likelihood(design, Grid.covering(design), rules, "continuous")
 
     def choose(
-        self, trials: Ints, yes: Ints, last_reason: Ints, rng: np.random.Generator
+        self,
+        trials: Ints,
+        yes: Ints,
+        last_reason: Ints,
+        rng: np.random.Generator,
+        best: Ints | None = None,
     ) -> tuple[Ints, Ints]:
-        """Each person's next cell, or STOP, and the number of the reason for it."""
+        """Each person's next cell, or STOP, and the number of the reason for it.
+
+        `best` is an earlier answer of `best_size`, to save asking again.
+        """
         n, done = len(trials), trials.sum(axis=1)
         by_size = trials.reshape(n, self._n_sizes, -1)
         owed = (by_size.max(axis=2, keepdims=True) - by_size).reshape(n, -1)
@@ -50,7 +60,7 @@ class Chooser:
         closing = precise | (owed.sum(axis=1) >= left)
 
         at_random = rng.random(n) < RANDOM_SHARE
-        best = self._gains(trials, yes).reshape(by_size.shape).sum(axis=2).argmax(axis=1)
+        best = self.best_size(trials, yes) if best is None else best
         size = np.where(at_random, rng.integers(self._n_sizes, size=n), best)
         allowed = by_size < by_size.min(axis=2, keepdims=True) + MAX_LEAD
         allowed &= (np.arange(self._n_sizes) == size[:, None])[:, :, None]
@@ -59,16 +69,16 @@ class Chooser:
         stop = (weights[:, -1] == 0) | (left <= 0)
         return np.where(stop, STOP, cell), np.where(closing, REASONS.index("balance"), at_random)
 
-    def _gains(self, trials: Ints, yes: Ints) -> Floats:
-        """How much one answer in each cell is expected to lower K's posterior variance."""
+    def best_size(self, trials: Ints, yes: Ints) -> Ints:
+        """The place of the set size that is expected to lower K's posterior variance most."""
         counts = np.hstack([yes, trials - yes, np.ones((len(yes), 1))], dtype=np.float32)
         mass = counts @ self._log_joint
         mass -= mass.max(axis=1, keepdims=True)
-        np.exp(np.maximum(mass, -40, out=mass), out=mass)  # underflow is slow
-        said, with_k = np.split((mass @ self._moments).astype(float), 2, axis=1)
+        said, with_k = np.split((exponentiate(mass) @ self._moments).astype(float), 2, axis=1)
         said, with_k = said / said[:, -1:], with_k / said[:, -1:]
         covariance = with_k - said * with_k[:, -1:]
-        return np.asarray(covariance**2 / (said * (1 - said)).clip(1e-6))[:, :-1]
+        gains = (covariance**2 / (said * (1 - said)).clip(1e-6))[:, :-1]
+        return np.asarray(self.design.sum_by_size(gains).argmax(axis=1))
 
     def _precise(self, trials: Ints, yes: Ints, last_reason: Ints) -> Flags:
         """Once the last trials have begun, precision is checked after each of them."""
@@ -76,26 +86,36 @@ class Chooser:
         due = (done % _CHECK_EVERY == 0) | (last_reason == REASONS.index("balance"))
         due &= done >= MIN_TRIALS_TO_STOP
         if self._stop_at_width and due.any():
-            found = self._likelihood.masses(yes[due], (trials - yes)[due])
-            low, high = interval(found.grid.k_edges, found.joint.sum(axis=(1, 3)))
+            grid, found = self._likelihood.grid, self._likelihood.of(yes[due], (trials - yes)[due])
+            low, high = interval(grid.k_edges, grid.mass_by_k(found))
             precise[due] = high - low <= self._stop_at_width
         return precise
 
 
 def simulate_sessions(chooser: Chooser, rates: Floats, seed: int) -> tuple[Ints, Ints]:
-    """The trials and the "change" answers in each cell, for people who answer at these rates."""
+    """The trials and the "change" answers in each cell, for people who answer at these rates.
 
-    def some(first: int) -> Ints:
-        rng, own = np.random.default_rng([seed, first]), rates[first : first + 64]
+    A real session ranks the set sizes before every trial. One answer hardly moves the posterior, so
+    here they are ranked again only as the trials grow by a share.
+    """
+
+    def some(who: slice) -> Ints:
+        rng, own = np.random.default_rng([seed, who.start]), rates[who]
         trials, yes = counts = np.zeros((2, *own.shape), np.int64)
-        going, reason = np.arange(len(own)), np.zeros(len(own), np.int64)
-        while len(going):
-            cell, reason = chooser.choose(trials[going], yes[going], reason, rng)
-            going, cell, reason = (each[cell != STOP] for each in (going, cell, reason))
-            trials[going, cell] += 1
-            yes[going, cell] += rng.random(len(going)) < own[going, cell]
+        going, reason, next_ranking = np.ones((len(own), 1), bool), np.zeros(len(own), int), 0.0
+        for done in range(chooser.design.n_trials.sum()):
+            if done >= next_ranking:
+                best, next_ranking = chooser.best_size(trials, yes), done * _RANK_AGAIN_AT
+            # Those who have finished stay as blanks, so that everyone keeps their random numbers.
+            cell, reason = chooser.choose(trials * going, yes * going, reason, rng, best)
+            going &= cell[:, None] != STOP
+            if not going.any():
+                break
+            shown = going & (cell[:, None] == np.arange(own.shape[1]))
+            trials += shown
+            yes += shown & (rng.random(going.shape) < own)
         return counts
 
-    firsts = [(first,) for first in range(0, len(rates), 64)]
-    trials, yes = np.hstack(parallel.each(some, firsts, threads=True))
+    jobs = [(who,) for who in parallel.slices(rates, _PEOPLE_AT_ONCE)]
+    trials, yes = np.hstack(parallel.each(some, jobs, few=1, threads=True))
     return trials, yes

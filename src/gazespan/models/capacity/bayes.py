@@ -10,8 +10,11 @@ from gazespan.models.capacity.posterior import Posterior, posterior
 
 
 @dataclass(frozen=True, eq=False)
-class BayesFits(Posterior):
-    rules: tuple[Guessing, ...]
+class Verdicts:
+    """What the posterior interval of each person's K allows to be said of it."""
+
+    k_low: Floats
+    k_high: Floats
     best: Fits  # by maximum likelihood, under the first rule
 
     @property
@@ -25,6 +28,11 @@ class BayesFits(Posterior):
     @property
     def lower_bound(self) -> Flags:
         return self.k_high > self.best.design.largest_k - (self.best.detection == "published")
+
+
+@dataclass(frozen=True, eq=False)
+class BayesFits(Verdicts, Posterior):
+    rules: tuple[Guessing, ...]
 
     @property
     def guess(self) -> Floats:
@@ -43,10 +51,9 @@ def fit_bayes(
     responses: ArrayLike,
     guessing: Guessing | None = None,
     detection: Detection = "continuous",
-    refine: bool = True,
 ) -> BayesFits:
     """Without `guessing`, the posterior averages over the equal and the ideal guessing rule."""
     best = fit_batch(design, responses, guessing or "equal", detection, rough=True)
     rules = rules_for(design, guessing)
-    found = posterior(design, best.responses, rules, best.detection, refine)
+    found = posterior(design, best.responses, rules, best.detection)
     return BayesFits(**vars(found), rules=rules, best=best)

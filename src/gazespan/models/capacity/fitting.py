@@ -90,7 +90,7 @@ def fit_batch(
             _cells(design, counts, who), levels[who], found[who], design.largest_k, points
         )
 
-    parallel.each(search, _batches(len(counts)), threads=True)
+    parallel.each(search, [(who,) for who in parallel.slices(counts, _BATCH)], threads=True)
     # Under the published rule every change is seen from one item earlier.
     ceiling = design.largest_k - (1 if detection == "published" else 1e-9)
     at_chance = _guessing_nll(design, counts) - found["nll"] < kernel.DROP_95
@@ -133,7 +133,7 @@ def profile_limit(
         cells = _cells(fits.design, fits.responses, who)
         kernel.limits(cells, levels[who], states[who], of_product, bound)
 
-    parallel.each(search, _batches(len(best)), threads=True)
+    parallel.each(search, [(who,) for who in parallel.slices(best, _BATCH)], threads=True)
     return states["limit"]
 
 
@@ -175,10 +175,6 @@ def _cells(design: Design, counts: Floats, who: slice) -> np.ndarray:
     cells["set_size"], cells["n_changes"] = design.set_size, design.n_changes
     cells["level"], cells["yes"], cells["no"] = design.level, yes, trials - yes
     return cells
-
-
-def _batches(n_people: int) -> list[tuple[slice]]:
-    return [(slice(first, first + _BATCH),) for first in range(0, n_people, _BATCH)]
 
 
 def _log_coefficients(design: Design, counts: Floats) -> Floats:

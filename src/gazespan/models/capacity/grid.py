@@ -80,6 +80,11 @@ class Grid:
     def guess_prior(self) -> Floats:
         return _beta_mass(self.guess_edges, *GUESS_PRIOR)
 
+    def mass_by_k(self, likelihoods: Floats) -> Floats:
+        """Each person's posterior over K, from `likelihoods` by person, rule, K and attention."""
+        mass = np.einsum("prka,ka->pk", likelihoods, self.prior)
+        return np.asarray(mass / mass.sum(axis=1, keepdims=True))
+
     def rates(self, design: Design, rules: tuple[Guessing, ...], detection: Detection) -> Floats:
         """P("change") by cell, guessing rate, rule, K and attention."""
         k, guess = self.k[:, None], self.guess[:, None, None]
@@ -98,6 +103,11 @@ def log_table(rates: Floats, prior: Floats, precision: type) -> Floats:
     both = np.concatenate([rates, 1 - rates]).reshape(2 * len(rates), -1)
     chances: Floats = both.astype(precision)
     return np.vstack([np.log(chances.clip(1e-12)), np.log(prior).ravel()], dtype=precision)
+
+
+def exponentiate(logs: np.ndarray) -> np.ndarray:
+    """In place, for `logs` of 0 or less. The least are raised, since subnormal numbers are slow."""
+    return np.asarray(np.exp(logs.clip(-40, 0, out=logs), out=logs))
 
 
 def interval(edges: Floats, mass: Floats) -> tuple[Floats, Floats]:

@@ -13,11 +13,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazespan.core import parallel
 from gazespan.models.capacity.bayes import rules_for
 from gazespan.models.capacity.design import Design, Detection, Floats, Guessing
 from gazespan.models.capacity.grid import Grid
-from gazespan.models.capacity.posterior import Likelihood, people_at_once
+from gazespan.models.capacity.posterior import likelihoods
 
 MEASURES = ("k", "attention", "k_effective")
 _PRIOR_PEOPLE = 0.25  # the weight of the usual prior, which keeps a small group's fit finite
@@ -39,25 +38,18 @@ def evidence(
     detection: Detection = "continuous",
 ) -> tuple[Grid, Floats]:
     """Each person's likelihood by rule, K and attention. `design` has a row of trials for each."""
-    grid, trials = Grid.covering(design), np.broadcast_to(design.n_trials, responses.shape)
-    overall = design.with_trials(trials.sum(axis=0).clip(1))
-    # With one kind of change trial, the ideal rule fits any capacity, and a group's mean drifts.
-    if not guessing and np.ptp(design.set_size) == 0 and design.n_changes.max() == 1:
-        guessing = "equal"
-    likelihood = Likelihood(overall, grid, rules_for(design, guessing), detection)
-    step = people_at_once(design)
-
-    def some(first: int) -> Floats:
-        who = slice(first, first + step)
-        joint = likelihood.masses(responses[who], trials[who] - responses[who]).joint
-        return (joint / grid.prior).astype(np.float32)
-
-    firsts = [(first,) for first in range(0, len(responses), step)]
-    return grid, np.concatenate(parallel.each(some, firsts, threads=True))
+    grid, rules = Grid.covering(design), population_rules(design, guessing)
+    return grid, likelihoods(design, responses, grid, rules, detection)
 
 
-def fit_population(grid: Grid, likelihoods: Floats) -> Population:
-    n, n_rules = likelihoods.shape[:2]
+def population_rules(design: Design, guessing: Guessing | None = None) -> tuple[Guessing, ...]:
+    """With one kind of change trial, the ideal rule fits any K, and a group's mean would drift."""
+    one_kind = np.ptp(design.set_size) == 0 and design.n_changes.max() == 1
+    return rules_for(design, guessing or ("equal" if one_kind else None))
+
+
+def fit_population(grid: Grid, by_person: Floats) -> Population:
+    n, n_rules = by_person.shape[:2]
     rule, k, a = (
         axis.ravel() for axis in np.meshgrid(range(n_rules), grid.k, grid.attention, indexing="ij")
     )
@@ -67,7 +59,7 @@ def fit_population(grid: Grid, likelihoods: Floats) -> Population:
     base, usual = (
         np.tile(each.ravel(), n_rules) for each in (grid.flat_prior, grid.prior / n_rules)
     )
-    data, anchor, weight = likelihoods.reshape(n, -1), usual @ terms, n + _PRIOR_PEOPLE
+    data, anchor, weight = by_person.reshape(n, -1), usual @ terms, n + _PRIOR_PEOPLE
 
     def at(theta: Floats) -> tuple[float, Floats, Floats]:
         """The penalised log-likelihood, the population, and each person's likelihood under it."""
@@ -88,7 +80,7 @@ def fit_population(grid: Grid, likelihoods: Floats) -> Population:
         centred = terms - mass @ terms
         spread = centred.T * mass @ centred
         own = data @ (mass[:, None] * centred).astype(data.dtype) / marginal[:, None]
-        everyone = mass * ((1 / marginal) @ data)
+        everyone = mass * ((1 / marginal).astype(data.dtype) @ data)
         # Louis's formula: the information if K and A were observed, less their posterior variance.
         information = weight * spread - (centred.T * everyone @ centred - own.T @ own)
         sizes, axes = np.linalg.eigh(information)
@@ -109,4 +101,5 @@ def fit_population(grid: Grid, likelihoods: Floats) -> Population:
     from_data = (influence**2).sum(axis=0)
     from_prior = _PRIOR_PEOPLE * np.diag(slopes.T @ spread @ slopes)
     scores = mean + n * influence * np.sqrt(1 + from_prior / (from_data + 1e-12))
-    return Population(mean, data @ (mass[:, None] * values) / marginal[:, None], scores)
+    pooled = data @ (mass[:, None] * values).astype(data.dtype) / marginal[:, None]
+    return Population(mean, pooled, scores)

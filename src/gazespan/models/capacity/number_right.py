@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import betainc, betaincinv, chdtrc, xlogy
 
+from gazespan.core import parallel
 from gazespan.models.capacity.design import Flags, Floats, Ints
 from gazespan.models.capacity.grid import K_MEAN, K_SHAPE, interval, middles, rate_at
 
@@ -82,10 +83,10 @@ def fit(model: Model, counts: Counts) -> pd.DataFrame:
         95% interval (`k_low`, `k_high` and so on); the test of fit (`fit_deviance`, `fit_df` and
         `fit_p`); and `above_chance` and `below_chance`.
     """
-    n_people, parts = len(next(iter(counts.values()))), []
-    for first in range(0, n_people, _PEOPLE_AT_ONCE):
-        some = {kind: each[first : first + _PEOPLE_AT_ONCE] for kind, each in counts.items()}
-        parts.append(_posterior(model, {kind: each for kind, each in some.items() if each.any()}))
+    parts = []
+    for who in parallel.slices(next(iter(counts.values())), _PEOPLE_AT_ONCE):
+        some = {kind: each[who] for kind, each in counts.items() if each[who].any()}
+        parts.append(_posterior(model, some))
     found = pd.concat(parts, ignore_index=True)
 
     found["above_chance"] = mean_held(model, counts)[1] > 0

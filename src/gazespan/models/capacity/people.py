@@ -9,7 +9,7 @@ import numpy as np
 
 from gazespan.core.errors import InputError
 from gazespan.models.capacity.adaptive import Chooser, simulate_sessions
-from gazespan.models.capacity.bayes import BayesFits, fit_bayes
+from gazespan.models.capacity.bayes import Verdicts, rules_for
 from gazespan.models.capacity.design import Design, Floats, Ints
 from gazespan.models.capacity.equations import (
     detection_rate,
@@ -18,8 +18,12 @@ from gazespan.models.capacity.equations import (
     informed_guess,
     predict,
 )
+from gazespan.models.capacity.fitting import fit_batch
+from gazespan.models.capacity.grid import Grid, interval
+from gazespan.models.capacity.posterior import likelihoods
 
 _LEAST_SHIFT = 0.9  # of the difference asked for, once K is stopped at 0
+_FULL_GRID_TRIALS, _COARSEST = 700, 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +33,6 @@ class People:
     guess: Floats
     uninformed: Floats
     ideal: Floats  # 1 for an ideal guesser, else 0
-
-    def described(self) -> dict[str, dict[str, float]]:
-        return {
-            name: {"mean": round(float(values.mean()), 3), "sd": round(float(values.std()), 3)}
-            for name, values in vars(self).items()
-        }
 
     def shifted(self, name: str, difference: float) -> People:
         """The same people, with a mean `k` or `attention` that is higher by `difference`."""
@@ -76,9 +74,19 @@ class People:
         return np.asarray((1 - extra) * fewer + extra * more).clip(0, 1)
 
 
+@dataclass(frozen=True, eq=False)
+class SimulatedFits(Verdicts):
+    """As much of the posterior as a forecast needs."""
+
+    k: Floats
+    k_effective: Floats
+    grid: Grid
+    likelihoods: Floats  # by person, rule, K and attention
+
+
 def simulate_fits(
     design: Design, groups: Sequence[People], rng: np.random.Generator, chooser: Chooser | None
-) -> list[BayesFits]:
+) -> list[SimulatedFits]:
     """Simulate one or two groups from the same random numbers, and score them as real people.
 
     Parameters
@@ -99,7 +107,23 @@ def simulate_fits(
     else:
         answers = _with_same_luck(design.n_trials, rates[0], rates[-1], rng)
         runs = [(design.n_trials, each) for each in answers[: len(groups)]]
-    return [fit_bayes(design.with_trials(trials), yes, refine=False) for trials, yes in runs]
+    # Fewer trials make a wider posterior, for which fewer rates of attention and guessing do.
+    fineness = np.clip(np.sqrt(design.n_trials.sum() / _FULL_GRID_TRIALS), _COARSEST, 1)
+    grid = replace(Grid.covering(design, fineness), k_edges=Grid.covering(design).k_edges)
+    return [_fit(design.with_trials(trials), yes, grid) for trials, yes in runs]
+
+
+def _fit(design: Design, yes: Ints, grid: Grid) -> SimulatedFits:
+    best = fit_batch(design, yes, rough=True)
+    found = likelihoods(design, best.responses, grid, rules_for(design), "continuous")
+    by_k = grid.mass_by_k(found)
+    weighted, total = (
+        np.einsum("prka,ka->p", found, grid.prior * each)
+        for each in (np.outer(grid.k, grid.attention), 1)
+    )
+    return SimulatedFits(
+        *interval(grid.k_edges, by_k), best, by_k @ grid.k, weighted / total, grid, found
+    )
 
 
 def _with_same_luck(

@@ -12,7 +12,14 @@ import numpy as np
 from gazespan.core import parallel
 from gazespan.core.errors import InputError
 from gazespan.models.capacity.design import Design, Detection, Floats, Guessing, Ints
-from gazespan.models.capacity.grid import Grid, interval, interval_of, log_table, rate_at
+from gazespan.models.capacity.grid import (
+    Grid,
+    exponentiate,
+    interval,
+    interval_of,
+    log_table,
+    rate_at,
+)
 
 MAX_CELLS = 200  # combinations of set size and number of changes
 # More trials make a narrower posterior. Past the last of these, each person has their own grid.
@@ -61,6 +68,7 @@ class Likelihood:
         precision: type = np.float32,
     ) -> None:
         self.grid, self._n_rules = grid, len(rules)
+        self.people_at_once = max(32 // design.n_levels, 1)  # to hold in memory
         cells, self._in_cell = design.pooled()
         if len(cells.set_size) > MAX_CELLS:
             raise InputError(
@@ -71,7 +79,22 @@ class Likelihood:
         prior = grid.guess_prior.repeat(len(rules) * grid.prior.size)
         self._table = log_table(grid.rates(cells, rules, detection), prior, precision)
 
+    def of(self, yes: Floats, no: Floats) -> Floats:
+        """Each person's, by rule, K and attention, as a share of their greatest."""
+        chunks = parallel.slices(yes, self.people_at_once)
+        return np.concatenate([self._summed(yes[c], no[c])[0] for c in chunks], dtype=np.float32)
+
     def masses(self, yes: Floats, no: Floats) -> Masses:
+        likelihood, weights, totals = self._summed(yes, no)
+        joint, flat = likelihood * self.grid.prior, likelihood.sum(axis=1) * self.grid.flat_prior
+        joint /= joint.sum(axis=(1, 2, 3), keepdims=True)
+        flat /= flat.sum(axis=(1, 2), keepdims=True)
+        scale = (joint / totals[:, :, 0]).astype(weights.dtype)
+        guesses = np.einsum("lpgrka,lprka->lpgra", weights, scale).transpose(1, 0, 3, 4, 2)
+        return Masses(self.grid, joint, flat, guesses.astype(float))
+
+    def _summed(self, yes: Floats, no: Floats) -> tuple[Floats, Floats, Floats]:
+        """The likelihood with guessing summed out; each guessing rate's weight; and their total."""
         grid, n, n_levels = self.grid, len(yes), len(self._levels)
         counts = [(each * self._levels[:, None]) @ self._in_cell for each in (yes, no)]
         rows = np.concatenate([*counts, np.ones((n_levels, n, 1))], axis=2, dtype=self._table.dtype)
@@ -80,18 +103,10 @@ class Likelihood:
         weights = (rows.reshape(n_levels * n, -1) @ self._table).reshape(shape)
         tops = weights.max(axis=2, keepdims=True)
         weights -= tops
-        np.exp(weights.clip(-40, out=weights), out=weights)  # subnormal numbers would be slow
-        totals = weights.sum(axis=2, keepdims=True)
-        log_likelihood = (tops.astype(float) + np.log(totals)).sum(axis=(0, 2))
-        log_likelihood -= log_likelihood.max(axis=(1, 2, 3), keepdims=True)
-        likelihood = np.where(log_likelihood > -_NEGLIGIBLE, np.exp(log_likelihood), 0)
-
-        joint, flat = likelihood * grid.prior, likelihood.sum(axis=1) * grid.flat_prior
-        joint /= joint.sum(axis=(1, 2, 3), keepdims=True)
-        flat /= flat.sum(axis=(1, 2), keepdims=True)
-        scale = (joint / totals[:, :, 0]).astype(weights.dtype)
-        guesses = np.einsum("lpgrka,lprka->lpgra", weights, scale).transpose(1, 0, 3, 4, 2)
-        return Masses(grid, joint, flat, guesses.astype(float))
+        totals = exponentiate(weights).sum(axis=2, keepdims=True)
+        logs = (tops.astype(float) + np.log(totals)).sum(axis=(0, 2))
+        logs -= logs.max(axis=(1, 2, 3), keepdims=True)
+        return np.exp(logs, where=logs > -_NEGLIGIBLE, out=np.zeros_like(logs)), weights, totals
 
 
 def posterior(
@@ -99,12 +114,10 @@ def posterior(
     responses: Floats,
     rules: tuple[Guessing, ...],
     detection: Detection = "continuous",
-    refine: bool = True,
 ) -> Posterior:
-    """Without `refine`, long sessions get the ordinary grid too, which does for a forecast."""
     trials = np.broadcast_to(design.n_trials, responses.shape)
     mixes = _mixes(design, trials)
-    tiers = np.searchsorted(list(_FINENESS), trials.sum(axis=1)) * refine
+    tiers = np.searchsorted(list(_FINENESS), trials.sum(axis=1))
     alike = defaultdict(list)
     for person, (mix, tier) in enumerate(zip(mixes, tiers, strict=True)):
         alike[mix.tobytes(), tier].append(person)
@@ -121,9 +134,9 @@ def posterior(
         likelihood, step = None, 1
         if tier < len(_FINENESS):
             grid = Grid.covering(design, list(_FINENESS.values())[tier])
-            step = people_at_once(design)
             likelihood = Likelihood(design.with_trials(mixes[people[0]]), grid, rules, detection)
-        chunks = [(likelihood, people[i : i + step]) for i in range(0, len(people), step)]
+            step = likelihood.people_at_once
+        chunks = [(likelihood, people[some]) for some in parallel.slices(people, step)]
         parts += parallel.each(summarise, chunks, threads=True)
     order = np.argsort(np.concatenate(list(alike.values())))
     return Posterior(
@@ -131,9 +144,14 @@ def posterior(
     )
 
 
-def people_at_once(design: Design) -> int:
-    """How many people's likelihood on a grid to hold in memory, at every level."""
-    return max(32 // design.n_levels, 1)
+def likelihoods(
+    design: Design, responses: Floats, grid: Grid, rules: tuple[Guessing, ...], detection: Detection
+) -> Floats:
+    """`Likelihood.of` many people. `design` may have a row of trials for each."""
+    trials = np.broadcast_to(design.n_trials, responses.shape)
+    shared = Likelihood(design.with_trials(trials.sum(axis=0).clip(1)), grid, rules, detection)
+    jobs = [(responses[who], trials[who] - responses[who]) for who in parallel.slices(trials, 128)]
+    return np.concatenate(parallel.each(shared.of, jobs, threads=True))
 
 
 def _mixes(design: Design, trials: Ints) -> Ints:

@@ -4,7 +4,6 @@ import math
 
 from gazespan.core.errors import InputError
 from gazespan.core.streams import Stream, stream
-from gazespan.models.capacity.design import Ints
 from gazespan.paradigms.change_detection.planning import precision
 from gazespan.paradigms.change_detection.planning.population import draw_people
 from gazespan.paradigms.change_detection.planning.precision import (
@@ -15,14 +14,14 @@ from gazespan.paradigms.change_detection.planning.precision import (
 from gazespan.paradigms.change_detection.running.protocol import ChangeDetectionProtocol
 from gazespan.paradigms.change_detection.scoring.result import MIN_TRIALS
 from gazespan.paradigms.paradigm import Paradigm
-from gazespan.planning.power import RESAMPLES, Group, middle_95, per_group, welch_power
+from gazespan.planning.estimates import SCALES, sample_needed
+from gazespan.planning.population import described
 from gazespan.planning.question import Question, Rehearsal
 
 _PEOPLE, _ADAPTIVE_PEOPLE = 2000, 600
 # By the true value in which groups differ: the default difference, and the measures that show it.
 _DIFFERENCES = {"k": 0.5, "attention": -0.1}
 _MEASURES = {"k": ("k", "k_effective", "formula_k"), "attention": ("attention",)}
-_SCALES = (0.25, 0.5, 1, 2, 4)  # of the protocol's trials
 _ENOUGH = 0.8  # a design is warned of if fewer people than this get a value for K
 _TIMED_TRIALS, _TIMED_WITH_REPEATS = 120, 480
 
@@ -42,9 +41,6 @@ def forecast(paradigm: Paradigm[ChangeDetectionProtocol], question: Question) ->
     rehearsal = _rehearse(question, protocol)
     rng = stream(question.seed, Stream.BEHAVIOUR)
 
-    def needed(groups: tuple[Group, Group]) -> int | None:
-        return per_group(welch_power, groups, difference, question.power, question.alpha)
-
     def row(variant: ChangeDetectionProtocol, lead: str | None = None) -> DesignForecast:
         fits = precision.sessions(variant, (first, second), rng)
         known = precision.precision_of(fits[0], first)
@@ -53,11 +49,6 @@ def forecast(paradigm: Paradigm[ChangeDetectionProtocol], question: Question) ->
         if people is not first:
             known = precision.measure(variant, people, rng)
         one, other = map(precision.scores_of, fits)
-
-        def groups(name: str, who: Ints | slice = slice(None)) -> tuple[Group, Group]:
-            return precision.group_of(one[name][who]), precision.group_of(other[name][who])
-
-        resampled = (rng.integers(n_people, size=n_people) for _ in range(RESAMPLES))
         # The precision is that of one condition, and the length is that of them all.
         n_trials = round(fits[0].best.design.n_trials.sum(axis=-1).mean())
         n_trials = n_trials if variant.design.adaptive else variant.n_trials
@@ -67,10 +58,11 @@ def forecast(paradigm: Paradigm[ChangeDetectionProtocol], question: Question) ->
             minutes=rehearsal.minutes(n_trials),
             **known.plain(),
             measure=lead,
-            groups=groups(lead),
-            per_group=needed(groups(lead)),
-            per_group_range=middle_95(needed(groups(lead, who)) for who in resampled),
-            per_group_by_measure={name: needed(groups(name)) for name in _MEASURES[compared]},
+            **sample_needed(one[lead], other[lead], difference, question, rng),
+            per_group_by_measure={
+                name: question.per_group_for(one[name], other[name], difference)
+                for name in _MEASURES[compared]
+            },
         )
 
     own = row(protocol)
@@ -80,16 +72,16 @@ def forecast(paradigm: Paradigm[ChangeDetectionProtocol], question: Question) ->
     if inseparable or ceiling:
         better = better_design(protocol, own, people, rng)
     one, other = (getattr(group, compared) for group in (first, second))
-    true_groups = Group(one.mean(), one.var()), Group(other.mean(), other.var())
+    in_group = described(vars(first))
     return CapacityForecast(
         simulations=n_people,
-        population=people.described(),
+        population=described(vars(people)),
         differs_in=compared,
-        group_sd=first.described()[compared]["sd"],
-        group_k_sd=first.described()["k"]["sd"],
+        group_sd=in_group[compared]["sd"],
+        group_k_sd=in_group["k"]["sd"],
         difference=difference,
         **dict(own),
-        per_group_without_error=needed(true_groups),
+        per_group_without_error=question.per_group_for(one, other, difference),
         completed=round(rehearsal.n_completed / rehearsal.n_trials, 3),
         inseparable=inseparable,
         ceiling=ceiling,
@@ -100,7 +92,7 @@ def forecast(paradigm: Paradigm[ChangeDetectionProtocol], question: Question) ->
 
 def _scaled(protocol: ChangeDetectionProtocol) -> list[ChangeDetectionProtocol]:
     design, own = protocol.design, protocol.design.trials_per_cell
-    scales = (1,) if design.stop_at_width else _SCALES[1:-1] if design.adaptive else _SCALES
+    scales = (1,) if design.stop_at_width else SCALES[1:-1] if design.adaptive else SCALES
     counts = sorted({math.ceil(own * scale) for scale in scales})
     variants = (
         protocol.model_copy(update={"design": design.model_copy(update={"trials_per_cell": n})})

@@ -12,10 +12,7 @@ from gazespan.planning.question import Question
 from gazespan.report.charts import INK
 from gazespan.report.section import Section, Stat, Table, number
 
-_COLUMNS = {
-    "trials_per_cell": ("trials_per_cell", "d"),
-    "Bias": ("bias", "+.2f"),
-    "RMSE": ("rmse", ".2f"),
+_COLUMNS = display.ERROR_COLUMNS | {
     "Width": ("interval_width", ".2f"),
     "Covers": ("coverage", ".0%"),
     "Separable": ("separable", ".0%"),

@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from gazespan.core.errors import InputError
 from gazespan.core.streams import Stream, stream
 from gazespan.models.capacity.people import People
 from gazespan.paradigms.paradigm import Paradigm
-from gazespan.planning.population import spread
-from gazespan.planning.question import Question, amount
+from gazespan.planning.population import sd_with_room, spread
+from gazespan.planning.question import Question
 
 VARYING = ("k", "attention", "guess")
 
@@ -24,11 +23,7 @@ def draw_people(
     alike, and a sample size that assumed it would be far too small; so the group keeps the default
     spread unless --sd is given.
     """
-    if unknown := [name for name in question.sd if name not in VARYING]:
-        raise InputError(
-            f"--sd knows no '{unknown[0]}' among the true values: {', '.join(VARYING)}. For the "
-            "SD of another outcome's scores, name that outcome in --measure too."
-        )
+    sds = question.true_sds(VARYING)
     rng = stream(question.seed, Stream.POPULATION)
     stated = paradigm.truth_model.for_protocol(paradigm.protocol, question.given)
     drawn = [paradigm.population(index, rng) for index in range(n)]
@@ -49,10 +44,8 @@ def draw_people(
         uninformed = values["guess"] if lapsing is None else np.full(n, lapsing)
         return People(**values, uninformed=uninformed, ideal=ideal)
 
-    sds = {name: amount("--sd", name, text) for name, text in question.sd.items()}
     population = people(sds)
     if compared in question.given and compared not in sds:
-        mean = stated[compared]
-        room = mean if compared == "k" else min(mean, 1 - mean)
-        return population, people(sds | {compared: min(float(default[compared].std()), room / 2)})
+        sd = sd_with_room(compared, stated[compared], float(default[compared].std()))
+        return population, people(sds | {compared: sd})
     return population, population

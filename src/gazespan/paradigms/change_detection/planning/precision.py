@@ -10,14 +10,12 @@ from gazespan.core.errors import InputError
 from gazespan.core.results import Result
 from gazespan.group.statistics import MIN_GROUP
 from gazespan.models.capacity.adaptive import Chooser
-from gazespan.models.capacity.bayes import BayesFits
 from gazespan.models.capacity.design import Floats
 from gazespan.models.capacity.equations import mean_formula_k
-from gazespan.models.capacity.hierarchy import MEASURES, evidence, fit_population
-from gazespan.models.capacity.people import People, simulate_fits
+from gazespan.models.capacity.hierarchy import MEASURES, fit_population, population_rules
+from gazespan.models.capacity.people import People, SimulatedFits, simulate_fits
 from gazespan.paradigms.change_detection.running.protocol import ChangeDetectionProtocol
-from gazespan.planning.page import GroupsForecast
-from gazespan.planning.power import Group
+from gazespan.planning.estimates import GroupsForecast, accuracy, rounded_mean
 
 
 class Precision(Result):
@@ -60,7 +58,7 @@ class CapacityForecast(DesignForecast):
 
 def sessions(
     protocol: ChangeDetectionProtocol, groups: Sequence[People], rng: np.random.Generator
-) -> list[BayesFits]:
+) -> list[SimulatedFits]:
     """Simulate one or two groups in one of the protocol's conditions."""
     design = protocol.design
     chooser = Chooser(protocol.crossed, design.stop_at_width) if design.adaptive else None
@@ -73,49 +71,31 @@ def measure(
     return precision_of(sessions(protocol, [people], rng)[0], people)
 
 
-def scores_of(fits: BayesFits) -> dict[str, Floats]:
+def scores_of(fits: SimulatedFits) -> dict[str, Floats]:
     """What `study` would test, and the formula. NaN for those who would be left out."""
     design, responses, kept = fits.best.design, fits.best.responses, ~fits.at_chance
     scores = np.full((len(kept), len(MEASURES)), np.nan)
     if kept.sum() >= MIN_GROUP:
-        grid, likelihoods = evidence(design, responses)
-        scores[kept] = fit_population(grid, likelihoods[kept]).scores
+        likelihoods = fits.likelihoods[kept, : len(population_rules(design))]
+        scores[kept] = fit_population(fits.grid, likelihoods).scores
     formula = np.where(kept, mean_formula_k(design, responses), np.nan)
     return dict(zip(MEASURES, scores.T, strict=True), formula_k=formula)
 
 
-def group_of(scores: Floats) -> Group:
-    kept = ~np.isnan(scores)
-    if kept.sum() < 2:
-        return Group(0.0, 0.0, kept=0.0)
-    return Group(_mean(scores[kept]), round(float(scores[kept].var(ddof=1)), 6), _mean(kept))
-
-
-def precision_of(fits: BayesFits, people: People) -> Precision:
+def precision_of(fits: SimulatedFits, people: People) -> Precision:
     kept = ~fits.at_chance
     true, k, low, high = (each[kept] for each in (people.k, fits.k, fits.k_low, fits.k_high))
-    enough = kept.sum() > 1
-    varies = enough and np.ptp(true) and np.ptp(k)
+    effective = accuracy(true * people.attention[kept], fits.k_effective[kept])
     return Precision(
-        bias=_mean(k - true) if enough else None,
-        rmse=_rms(k - true),
-        interval_width=_mean(high - low) if enough else None,
-        coverage=_mean((low <= true) & (true <= high)) if enough else None,
-        reliability=_mean(np.corrcoef(true, k)[0, 1] ** 2) if varies else None,
-        effective_rmse=_rms((fits.k_effective - people.attention * people.k)[kept]),
-        separable=_mean(fits.separable),
-        lower_bound=_mean(fits.lower_bound & fits.separable),
-        at_chance=_mean(fits.at_chance),
-        estimated=_mean(fits.separable & ~fits.lower_bound),
+        **accuracy(true, k),
+        interval_width=rounded_mean(high - low) if len(k) > 1 else None,
+        coverage=rounded_mean((low <= true) & (true <= high)) if len(k) > 1 else None,
+        effective_rmse=effective["rmse"],
+        separable=rounded_mean(fits.separable),
+        lower_bound=rounded_mean(fits.lower_bound & fits.separable),
+        at_chance=rounded_mean(fits.at_chance),
+        estimated=rounded_mean(fits.separable & ~fits.lower_bound),
     )
-
-
-def _rms(errors: Floats) -> float | None:
-    return round(float(np.sqrt(np.mean(errors**2))), 4) if len(errors) > 1 else None
-
-
-def _mean(values: np.ndarray) -> float:
-    return round(float(np.mean(values)), 4)
 
 
 _SCREENED = 400  # people, for each candidate

@@ -17,7 +17,7 @@ from gazespan.paradigms.paradigm import Paradigm
 from gazespan.paradigms.trains.planning.recovery import OUTCOMES, tally
 from gazespan.paradigms.trains.running.protocol import DesignSettings, TrainsProtocol
 from gazespan.paradigms.trains.vocabulary import GROUP_SIZES
-from gazespan.planning.page import GroupsForecast
+from gazespan.planning.estimates import GroupsForecast
 from gazespan.planning.power import RESAMPLES, Group, middle_95, per_group, proportions_power
 from gazespan.planning.question import Question, amount
 
