@@ -86,7 +86,7 @@ class _Rig:
         self.inner.follow(shapes)
 
     def flip(self, scene) -> float:
-        if self.left and self.stage.recorder and self.n < len(self.costs):
+        if self.left and self.stage.frames.recorder and self.n < len(self.costs):
             spent = time.perf_counter() - self.left
             self.costs[self.n] = spent, self.link.spent, _yardstick()
             self.n += 1
@@ -94,7 +94,7 @@ class _Rig:
         self.queue.items += _as_items(self.film(), self.rig.tracker)
         if flip > self.seconds:
             self.stage.stop.reason = "enough"
-        if self.paced and self.stage.recorder:
+        if self.paced and self.stage.frames.recorder:
             time.sleep(1 / self.rig.screen.refresh_hz)  # so that caches go cold, as they do
         self.link.spent, self.left = 0.0, time.perf_counter()
         return flip

@@ -63,7 +63,9 @@ def test_every_trial_has_high_priority_though_pylink_lowers_it(
     monkeypatch.setitem(sys.modules, "psychopy.core", SimpleNamespace(rush=rush))
     apparatus = SimpleNamespace(_window=SimpleNamespace(refresh_hz=refresh_hz))
     tracker, listeners, seen = bench.ready(), [], []
-    with Apparatus.in_real_time(apparatus, SimpleNamespace(listen=listeners.append)):
+    with Apparatus.in_real_time(
+        apparatus, SimpleNamespace(frames=SimpleNamespace(listeners=listeners))
+    ):
         # The second trial and the last are cut short.
         for trial, phases in enumerate([["sample", "end"], ["sample"], ["sample"]], 1):
             tracker.stop_trial({})

@@ -63,7 +63,7 @@ def test_a_duration_is_rounded_to_frames_once(ms, frames):
 
 def test_dropped_frames_are_counted_and_do_not_lengthen_the_phase():
     recorder = run(stage_on(Stuttering(60)), ("show", ONE, 250)).recorder
-    assert recorder.dropped_frames == 2
+    assert recorder.recorded(with_gaze=False)["dropped_frames"] == 2
     assert recorder.phases(with_gaze=False)[0].measured_ms == pytest.approx(250, abs=0.01)
 
 
@@ -119,3 +119,8 @@ def test_an_escape_meant_for_the_trackers_set_up_does_not_interrupt_the_trial():
     display.flip(ONE)
     stage.inputs.forget()
     assert (len(run(stage, ("show", ONE, 100)).recorder.flips), stage.inputs.requests) == (7, [])
+
+
+def test_preparing_again_is_refused_as_the_trial_so_far_would_be_lost():
+    with pytest.raises(InputError, match="prepare once in a trial"):
+        run(stage_on(VirtualDisplay(60)), ("show", ONE, 100), ("prepare", TWO))

@@ -28,8 +28,8 @@ from gazespan.gaze.scoring.targets import Fixated
 from gazespan.lab.tasks import BUILT_IN
 from gazespan.paradigms.paradigm import Paradigm, fixation_target
 from gazespan.runtime.inputs import ESCAPE
+from gazespan.runtime.outcome import FOCUS_LOST
 from gazespan.runtime.progress import Progress
-from gazespan.runtime.stage import FOCUS_LOST
 from gazespan.store.layout import EVENTS
 from gazespan.store.reader import read_session
 

@@ -157,7 +157,7 @@ class Apparatus:
         with in_real_time(stage), contextlib.closing(TrialPriority()) as priority:
             # Without vsync the frame loop spins, and would starve the keyboard's thread.
             if self._window.refresh_hz:
-                stage.listen(priority.follow)
+                stage.frames.listeners.append(priority.follow)
             yield
 
     def _close_tracker(self) -> None:

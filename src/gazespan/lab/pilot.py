@@ -180,8 +180,10 @@ def watch_pilot(pilot: Pilot, on_trial: OnTrial, console: ConsoleLink | None) ->
 
         @contextlib.contextmanager
         def overlaid(stage: Stage) -> Iterator[None]:
+            frames = stage.frames
+            frames.counts_dwell = True
             draw = gaze_overlay(
-                window.window, screen, lambda: stage.recorder.dwell if stage.recorder else None
+                window.window, screen, lambda: frames.recorder.dwell if frames.recorder else None
             )
 
             def each_frame() -> None:

@@ -2,9 +2,9 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from gazespan.gaze.live.fixation_control import FixationControl
 from gazespan.lab.scripts import variables_restored
 from gazespan.lab.tasks import Task
 from gazespan.paradigms.paradigm import Paradigm
+from gazespan.runtime.looks import Watch
 from gazespan.runtime.replacement import Dealer
 from gazespan.runtime.session import Session, perform
 from gazespan.runtime.soundtrack import Soundtrack
@@ -124,7 +125,7 @@ class _NotingStage(Stage):
         )
         super().__init__(devices, screen, task.protocol, task.asides())
         self._found, self._hand = found, hand
-        self.listen(self._note_phase)
+        self.frames.listeners.append(self._note_phase)
 
     def _note_phase(self, onset: PhaseOnset) -> None:
         self._found.note()
@@ -164,14 +165,14 @@ class _NotingStage(Stage):
         aois: Sequence[Aoi],
         needed_ms: float,
         timeout_ms: float,
-        begin_watch: Callable[[], Any],
+        watch: Watch,
     ) -> bool:
         self._found.waits_ms.add((scene.name, needed_ms, timeout_ms))
-        return super()._wait_for(call, scene, aois, needed_ms, timeout_ms, begin_watch)
+        return super()._wait_for(call, scene, aois, needed_ms, timeout_ms, watch)
 
     def note_event(self, event: str, values: Mapping[str, object] | None = None) -> None:
         self._found.phases.add(event)
-        if trigger := self._codes.find(event, self._attempt, values):
+        if trigger := self.frames.codes.find(event, self._attempt, values):
             self._found.used.add(trigger[0])
 
 
@@ -229,7 +230,7 @@ class _Walk:
 
     def _try_out(self, attempt: Attempt) -> None:
         if recorder := perform(self._task, self._stage, attempt, None).recorder:
-            self._found.used.update(trigger.name for trigger in recorder.triggers)
+            self._found.used.update(name for name, *_ in recorder.triggers)
             for phase in recorder.begun:
                 self._found.phases.add(phase.scene.name)
                 if phase.requested_ms:

@@ -1,14 +1,11 @@
-"""From a look to a press, and from a press to an answer."""
+"""From a press to an answer."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 from gazespan.core.devices import CLICK, KeyPress
 from gazespan.core.records import Answer
-from gazespan.core.responses import Dial, GazeButton, nearest
-from gazespan.core.rig import Screen
-from gazespan.core.samples import Samples, both_eyes
-from gazespan.core.scene import Aoi, Point
+from gazespan.core.responses import Dial
+from gazespan.core.scene import Aoi
 
 
 def answer_from(
@@ -37,39 +34,3 @@ def answer_from(
         value=value,
         error=error,
     )
-
-
-class GazeButtons:
-    """Turns a look that rests on a GazeButton into a press of that button.
-
-    A sample on a button adds to its time, and a sample elsewhere takes as much away.
-    So a stray sample does not end a look, and passing glances do not add up to one.
-    Missing samples, as in a blink, change nothing.
-    """
-
-    def __init__(
-        self,
-        buttons: Sequence[GazeButton],
-        screen: Screen,
-        rate_hz: float,
-        onset: float,
-        offset: Point = (0, 0),
-    ) -> None:
-        self._offset = offset  # of the calibration, in degrees
-        self._buttons, self._screen, self._onset = buttons, screen, onset
-        self._sample_ms = 1000 / rate_hz
-        self._held_ms = [0.0] * len(buttons)
-
-    def presses(self, batch: Samples) -> list[KeyPress]:
-        """The press that these samples complete, if they complete one."""
-        xs, ys = self._screen.to_degrees(both_eyes(batch, "x"), both_eyes(batch, "y"))
-        for time, x, y in zip(batch["time_s"].tolist(), xs.tolist(), ys.tolist(), strict=True):
-            if time < self._onset or math.isnan(x):
-                continue
-            looked_at = nearest(self._buttons, (x - self._offset[0], y - self._offset[1]))
-            for n, button in enumerate(self._buttons):
-                change = self._sample_ms if button is looked_at else -self._sample_ms
-                self._held_ms[n] = max(0.0, self._held_ms[n] + change)
-                if button is looked_at and self._held_ms[n] >= button.hold_ms:
-                    return [KeyPress(CLICK + button.name, time)]
-        return []

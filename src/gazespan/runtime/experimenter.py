@@ -17,8 +17,9 @@ from gazespan.core.devices import (
 from gazespan.core.protocol import Protocol
 from gazespan.core.scene import Scene
 from gazespan.runtime.inputs import ESCAPE, Request
+from gazespan.runtime.outcome import ENDINGS, REASONS, STOP, Stop
 from gazespan.runtime.progress import History
-from gazespan.runtime.stage import ENDINGS, REASONS, STOP, Stage, Stop
+from gazespan.runtime.stage import Stage
 from gazespan.runtime.tracking import Tracking
 from gazespan.store.writer import SessionWriter
 
@@ -58,7 +59,7 @@ class Experimenter:
             raise Stop(stage.stop.reason)
         self._handle_requests()
         while stage.inputs.keyboard_was_lost:
-            stage.pause_if_keyboard_was_lost()
+            stage.menus.pause_if_keyboard_was_lost()
             self._handle_requests()
 
     def store_notes(self) -> None:
@@ -78,7 +79,7 @@ class Experimenter:
             self._handle_requests()
             if stage.inputs.requested(ENDINGS):
                 return None
-            if (key := stage.choose(pictures, choices, stage.request_keys)) in choices:
+            if (key := stage.menus.choose(pictures, choices, stage.request_keys)) in choices:
                 return key
 
     def _handle_requests(self) -> None:
@@ -90,7 +91,7 @@ class Experimenter:
 
     def _can_handle(self, request: Request) -> bool:
         """A trial that is held is still recording, and its own answer is not stored yet."""
-        if not self._stage.recorder:
+        if not self._stage.frames.recorder:
             return True
         if request.key == self._keys.correction_key:
             return request.up_to_trial <= len(self._history.attempts)
@@ -145,7 +146,8 @@ class Experimenter:
 
     def _confirmed(self, question: str) -> bool:
         """The console's End, which leaves the question open, counts as no."""
-        return self._stage.choose([self._messages.menu(question)], ["y", "n"], [END]) == "y"
+        menu = self._messages.menu(question)
+        return self._stage.menus.choose([menu], ["y", "n"], [END]) == "y"
 
     def _correct(self, up_to_trial: float) -> None:
         """Offer each other response in place of the last answer that had been given."""

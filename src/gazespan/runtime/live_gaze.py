@@ -23,7 +23,7 @@ class LiveGaze:
     """Reads a trial's samples only when it is asked, so a script that never asks pays nothing."""
 
     def __init__(self, recorder: TrialRecorder, screen: Screen, blink_margin_ms: float) -> None:
-        self._recorder, self._screen, self._margin_s = recorder, screen, blink_margin_ms / 1000
+        self.recorder, self.screen, self._margin_s = recorder, screen, blink_margin_ms / 1000
         self._dwell_ms: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
         self._phase, self._counted_to = 0, -math.inf
         self._areas: Areas | None = None  # of that phase
@@ -31,15 +31,15 @@ class LiveGaze:
     @property
     def offset(self) -> Point:
         """The calibration's error, as far as fixation control has learnt it."""
-        allowance = self._recorder.allowance
+        allowance = self.recorder.allowance
         return allowance.offset if allowance else (0.0, 0.0)
 
     def latest(self, now: float) -> Sighting | None:
         """The newest sample that has an eye. None if that is too old, or off the screen."""
-        if not self._recorder.dwell:
+        if not self.recorder.dwell:
             return None
-        screen = self._screen
-        for sample in self._recorder.dwell.samples[::-1]:
+        screen = self.screen
+        for sample in self.recorder.dwell.samples[::-1]:
             time, _, left_x, left_y, _, x, y, _ = sample.item()
             if time < now - _HELD_S:
                 break
@@ -58,7 +58,7 @@ class LiveGaze:
     def dwell_ms(self, phase: str | None) -> dict[str, float]:
         """By AOI, in the phases of this name, or in all."""
         self._count_new_samples()
-        totals = dict.fromkeys(self._recorder.aois, 0.0)
+        totals = dict.fromkeys(self.recorder.aois, 0.0)
         for name, own in self._dwell_ms.items():
             if phase in (name, None):
                 for aoi in own.keys() & totals.keys():
@@ -66,7 +66,7 @@ class LiveGaze:
         return totals
 
     def _count_new_samples(self) -> None:
-        counter, begun = self._recorder.dwell, self._recorder.begun
+        counter, begun = self.recorder.dwell, self.recorder.begun
         if not (counter and begun and len(counter.samples)):
             return
         times = counter.samples["time_s"]
@@ -92,4 +92,4 @@ class LiveGaze:
         """The scene's AOIs, moved to where the tracker puts gaze that is on them."""
         right, up = self.offset
         boxes = {a.name: replace(a.box, x=a.box.x + right, y=a.box.y + up) for a in scene.aois}
-        return Areas({name: self._screen.pixel_box(box) for name, box in boxes.items()})
+        return Areas({name: self.screen.pixel_box(box) for name, box in boxes.items()})

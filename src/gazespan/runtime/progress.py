@@ -53,17 +53,20 @@ class History:
 
     def __init__(self, n_planned: int) -> None:
         self.attempts: list[Attempt] = []
+        self.completed: dict[int, Attempt] = {}  # by trial
         self.progress = Progress(n_planned)
 
     def add(self, attempt: Attempt) -> None:
         self.progress.add(attempt)
-        bulky: dict[str, list[object]] = {"flips": [], "phases": [], "keys": [], "triggers": []}
-        self.attempts.append(attempt.model_copy(update=bulky))
+        bulky = ("flips", "phases", "keys", "triggers", "gaze_uses")
+        self.attempts.append(attempt.model_copy(update={name: [] for name in bulky}))
+        if attempt.status == "completed":
+            self.completed[attempt.trial] = self.attempts[-1]
 
     def replace(self, corrected: Attempt) -> None:
         self.progress.count_answer(self.attempts[corrected.trial - 1], -1)
         self.progress.count_answer(corrected)
-        self.attempts[corrected.trial - 1] = corrected
+        self.attempts[corrected.trial - 1] = self.completed[corrected.trial] = corrected
 
     def last_answered(self, up_to_trial: float) -> Attempt | None:
         earlier = (each for each in reversed(self.attempts) if each.trial <= up_to_trial)

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from gazespan.core.devices import Tracker
@@ -10,7 +10,7 @@ from gazespan.core.errors import InputError
 from gazespan.core.records import Answer, GazeUse, Move, Phase, Trigger
 from gazespan.core.rig import PixelBox, Screen
 from gazespan.core.samples import NO_SAMPLES, Samples
-from gazespan.core.scene import Point, Scene, Shape, stored_shape
+from gazespan.core.scene import Aoi, Point, Scene, Shape, stored_shape
 from gazespan.gaze.areas import Areas
 from gazespan.gaze.dwell import NOT_AOIS
 from gazespan.gaze.live.accumulator import DwellAccumulator
@@ -48,18 +48,19 @@ class Allowance(NamedTuple):
 class TrialRecorder:
     def __init__(
         self,
+        trial: int,
         scenes: Sequence[Scene],
         screen: Screen,
         tracker: Tracker | None,
         blink_margin_ms: float,
     ) -> None:
-        self._screen, self._tracker = screen, tracker
+        self.trial, self.tracker, self._screen = trial, tracker, screen
         self.scenes = list(scenes)  # also keeps their ids from being reused
-        self._areas = {id(scene): self._boxes(scene) for scene in scenes}
+        self._areas = {id(scene): _areas(tuple(scene.aois), self._screen) for scene in scenes}
         if taken := self.aois.keys() & NOT_AOIS:
             raise InputError(f"An AOI cannot be called {taken.pop()!r}: dwell uses that name.")
         self.begun: list[Begun] = []
-        self._triggers: list[tuple[str, int, float]] = []
+        self.triggers: list[tuple[str, int, float]] = []
         self._gaze_uses: list[dict[str, Any]] = []
         self.answers: dict[str, Answer] = {}
         self.marked: Answer | None = None  # the last answer to a question that had a right one
@@ -76,20 +77,6 @@ class TrialRecorder:
     def aois(self) -> dict[str, PixelBox]:
         return {name: box for areas in self._areas.values() for name, box in areas.aois.items()}
 
-    @property
-    def dropped_frames(self) -> int:
-        shown = [flip for flip in self.flips if self.offset is None or flip <= self.offset]
-        frames = ((b - a) * self._screen.refresh_hz for a, b in itertools.pairwise(shown))
-        return sum(round(count) - 1 for count in frames if count > 1.5)
-
-    @property
-    def triggers(self) -> list[Trigger]:
-        return [Trigger(name=name, code=code, time=time) for name, code, time in self._triggers]
-
-    @property
-    def gaze_uses(self) -> list[GazeUse]:
-        return [GazeUse(**each) for each in self._gaze_uses]
-
     def is_prepared(self, scene: Scene) -> bool:
         """Whether it was prepared, or is made of the name, shapes and AOIs of scenes that were."""
         if id(scene) not in self._areas:
@@ -102,15 +89,15 @@ class TrialRecorder:
     def add_scene(self, scene: Scene) -> None:
         if id(scene) not in self._areas:
             self.scenes.append(scene)
-            self._areas[id(scene)] = self._boxes(scene)
+            self._areas[id(scene)] = _areas(tuple(scene.aois), self._screen)
 
     def begin_phase(
         self, scene: Scene, onset: float, requested_ms: float | None, sounds: list[str]
     ) -> None:
         self.begun.append(Begun(scene, onset, requested_ms, sounds, []))
-        if self._tracker and self.dwell:
+        if self.tracker and self.dwell:
             self.dwell.begin_phase(onset, self._areas[id(scene)])
-            self._tracker.mark(scene.name, onset)
+            self.tracker.mark(scene.name, onset)
 
     def allow_for(self, offset: Point, control: FixationControl) -> None:
         self.allowance = self.allowance or Allowance(offset, control, len(self.begun))
@@ -130,12 +117,11 @@ class TrialRecorder:
     def add_gaze_use(self, call: str, time: float, result: object) -> None:
         self._gaze_uses.append({"call": call, "time": time, "result": result})
 
-    def add_samples(self, batch: Samples, is_busy: bool) -> DwellAccumulator | None:
+    def add_samples(self, batch: Samples, may_count: bool) -> DwellAccumulator | None:
         """Keep a frame's samples. On the frames at which dwell is counted too, return it."""
         assert self.dwell
         flip = self.flips[-1]
-        # Counting can wait for a few frames, and a phase's first frame has enough to do.
-        if is_busy or flip < self._counted_at + _COUNT_EVERY_S:
+        if not may_count or flip < self._counted_at + _COUNT_EVERY_S:
             self.dwell.keep(batch)
             return None
         self.dwell.add(batch, flip)
@@ -143,15 +129,15 @@ class TrialRecorder:
         return self.dwell
 
     def awaits_samples(self, until: float) -> bool:
-        if not (self._tracker and self.dwell):
+        if not (self.tracker and self.dwell):
             return False
         samples = self.dwell.samples
-        return not len(samples) or samples[-1]["time_s"] < until + 3 / self._tracker.rate_hz
+        return not len(samples) or samples[-1]["time_s"] < until + 3 / self.tracker.rate_hz
 
     def add_trigger(self, name: str, code: int, time: float) -> None:
-        self._triggers.append((name, code, time))
-        if self._tracker:
-            self._tracker.mark_trigger(code, time)
+        self.triggers.append((name, code, time))
+        if self.tracker:
+            self.tracker.mark_trigger(code, time)
 
     def add_answer(self, name: str, answer: Answer) -> None:
         """A name that comes again is numbered: name, name_2, name_3."""
@@ -162,9 +148,23 @@ class TrialRecorder:
 
     def end(self, offset: float) -> None:
         self.offset = offset
-        if self._tracker and self.dwell:
+        if self.tracker and self.dwell:
             self.dwell.end_phases(offset)
-            self._tracker.mark("end", offset)
+            self.tracker.mark("end", offset)
+
+    def recorded(self, with_gaze: bool) -> dict[str, Any]:
+        """Once the trial is over: its fields of the Attempt."""
+        shown = [flip for flip in self.flips if self.offset is None or flip <= self.offset]
+        frames = ((b - a) * self._screen.refresh_hz for a, b in itertools.pairwise(shown))
+        return {
+            "phases": self.phases(with_gaze),
+            "flips": self.flips,
+            "dropped_frames": sum(round(count) - 1 for count in frames if count > 1.5),
+            "behind_another_window": self.behind_another_window,
+            "triggers": [Trigger(name=n, code=code, time=time) for n, code, time in self.triggers],
+            "gaze_uses": [GazeUse(**each) for each in self._gaze_uses],
+            "fixation_offset": self.allowance and self.allowance.offset,
+        }
 
     def phases(self, with_gaze: bool) -> list[Phase]:
         if self.offset is None:
@@ -194,9 +194,12 @@ class TrialRecorder:
             for index, (scene, onset, requested_ms, sounds, moves) in enumerate(self.begun)
         ]
 
-    def _boxes(self, scene: Scene) -> Areas:
-        return Areas({aoi.name: self._screen.pixel_box(aoi.box) for aoi in scene.aois})
-
     @cached_property
     def _prepared_parts(self) -> set[object]:
         return {part for s in self.scenes for part in (s.name, *s.shapes, *s.aois, *s.sounds)}
+
+
+@lru_cache(maxsize=256)
+def _areas(aois: tuple[Aoi, ...], screen: Screen) -> Areas:
+    """Many scenes have the same AOIs, or none."""
+    return Areas({aoi.name: screen.pixel_box(aoi.box) for aoi in aois})

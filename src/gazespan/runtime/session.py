@@ -18,9 +18,10 @@ from gazespan.core.records import Answer, Attempt, Block, Item, Replacement
 from gazespan.core.scene import Scene, message
 from gazespan.core.streams import Stream, stream
 from gazespan.runtime.experimenter import Experimenter
+from gazespan.runtime.outcome import FixationBroken, Outcome, Stop
 from gazespan.runtime.progress import History, Progress
 from gazespan.runtime.replacement import Dealer, ItemSource
-from gazespan.runtime.stage import FixationBroken, Outcome, Stage, Stop
+from gazespan.runtime.stage import Stage
 from gazespan.runtime.tracking import Tracking
 from gazespan.runtime.trial_queue import TrialQueue
 from gazespan.store.reader import StoredSession
@@ -108,7 +109,7 @@ class Session:
         listener : callable
             Gets a PhaseOnset. It must not block.
         """
-        self._stage.listen(listener)
+        self._stage.frames.listeners.append(listener)
 
     def accept(self, responder: Responder) -> None:
         """Accept answers from another device as well as from the keyboard.
@@ -122,8 +123,8 @@ class Session:
 
     @property
     def completed(self) -> list[Attempt]:
-        """The trials so far, without their phases and flips."""
-        return [attempt for attempt in self._history.attempts if attempt.status == "completed"]
+        """The completed trials so far, practice included, without their phases and flips."""
+        return list(self._history.completed.values())
 
     def now(self) -> float:
         """The clock that flips and presses are timed on, in seconds."""
@@ -223,7 +224,7 @@ class Session:
         """
         self._mark_finished()
         to_come = message(self._task.protocol.messages.next_task.format())
-        self._stage.leave_up(to_come if self._is_followed else farewell)
+        self._stage.frames.leave_up(to_come if self._is_followed else farewell)
 
     def run_segment(self, script: Callable[[Session], None], **about: Any) -> bool:
         """Run the script as a new segment, and return whether it was stopped.
@@ -308,7 +309,12 @@ class Session:
         begun = Attempt.begun(trial, self._segment, block, slot, item)
         self._writer.begin(begun)
         outcome = perform(self._task, self._stage, begun, self._tracking.active)
-        attempt, trouble = self._recorded(_with_status(begun, outcome), outcome)
+        attempt, trouble, inputs = outcome.applied_to(begun), None, self._stage.inputs
+        if recorder := outcome.recorder:
+            span, trouble = self._tracking.stop_trial(recorder, attempt)
+            keys = {"keys": inputs.take_keystrokes(), "with_console": inputs.console_is_open}
+            recorded = recorder.recorded(with_gaze=trouble is None) | keys | {"gaze": span}
+            attempt = attempt.model_copy(update=recorded)
         if queue.repeats_after(outcome.failure):
             replacement = self._replacement(block, queue, item, trial)
             if not replacement and isinstance(outcome.failure, FixationBroken):
@@ -340,53 +346,3 @@ class Session:
         others = len(queue.pending) - 1
         after = int(rng.integers(min(1, others), others + 1))
         return None if item is None else Replacement(item=item, after=after)
-
-    def _recorded(self, attempt: Attempt, outcome: Outcome) -> tuple[Attempt, TrackerError | None]:
-        """Stop recording, and store the gaze. With tracker trouble, that gaze counts as absent."""
-        recorder, tracker = outcome.recorder, self._tracking.active
-        if recorder is None:
-            return attempt, None
-        trouble = span = None
-        if tracker and recorder.dwell:
-            try:
-                tracker.stop_trial(attempt.variables())
-            except TrackerError as error:
-                trouble = error
-            samples = recorder.dwell.samples
-            if recorder.offset is not None:
-                span = self._writer.store_gaze(samples, recorder.offset, tracker.rate_hz)
-            if not trouble and not len(samples):
-                trouble = TrackerError("The tracker sent no samples during the last trial.")
-            if not trouble:
-                self._tracking.learn_offset(recorder)
-        recorded = {
-            "keys": self._stage.inputs.take_keystrokes(),
-            "phases": recorder.phases(with_gaze=trouble is None),
-            "flips": recorder.flips,
-            "with_console": self._stage.inputs.console_is_open,
-            "behind_another_window": recorder.behind_another_window,
-            "triggers": recorder.triggers,
-            "gaze_uses": recorder.gaze_uses,
-            "dropped_frames": recorder.dropped_frames,
-            "gaze": span,
-            "fixation_offset": recorder.allowance and recorder.allowance.offset,
-        }
-        return attempt.model_copy(update=recorded), trouble
-
-
-def _with_status(begun: Attempt, outcome: Outcome) -> Attempt:
-    answers = outcome.recorder.answers if outcome.recorder else {}
-    # A trial that returns nothing is scored by its first answer.
-    answer = outcome.answer or next(iter(answers.values()), None)
-    update: dict[str, Any]
-    if isinstance(outcome.failure, TrackerError):
-        update = {"reason": "the tracker did not start"}
-    elif isinstance(outcome.failure, FixationBroken):
-        update = {"status": "aborted", "reason": str(outcome.failure)}
-    elif outcome.failure:
-        update = {"reason": str(outcome.failure)}
-    elif answer and answer.missed:
-        update = {"status": "missed", "reason": "no answer before the deadline", "answer": answer}
-    else:
-        update = {"status": "completed", "answer": answer}
-    return begun.model_copy(update=update | {"answers": answers})

@@ -1,81 +1,38 @@
-"""The Stage: the one frame loop. Lab runs, pilots and previews differ only in its devices."""
+"""The Stage: what a trial asks of the frame loop, and what may hold it or cut it short."""
 
 import contextlib
 import gc
 import itertools
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import replace
-from typing import NamedTuple
 
-from gazespan.core.devices import (
-    CLICK,
-    CONTROLS,
-    PAUSE,
-    Devices,
-    KeyPress,
-    Listener,
-    PhaseOnset,
-    Tracker,
-)
-from gazespan.core.devices import END as CONSOLE_END
+from gazespan.core.devices import CLICK, CONTROLS, PAUSE, Devices, KeyPress, Tracker
 from gazespan.core.errors import InputError, TrackerError
 from gazespan.core.protocol import Protocol
 from gazespan.core.records import Answer, Attempt
 from gazespan.core.responses import GazeButton
 from gazespan.core.rig import Screen
-from gazespan.core.samples import Samples
-from gazespan.core.scene import Aoi, Point, Scene, Text
+from gazespan.core.scene import Aoi, Point, Scene
 from gazespan.gaze.live.centre import GazeCentre
 from gazespan.gaze.live.fixation_control import FixationControl, FixationMonitor
-from gazespan.runtime.answers import GazeButtons, answer_from
-from gazespan.runtime.inputs import ESCAPE, Awaited, Inputs
+from gazespan.runtime.answers import answer_from
+from gazespan.runtime.frames import TOO_LATE, FrameLoop
+from gazespan.runtime.inputs import ESCAPE, Awaited
 from gazespan.runtime.live_gaze import LiveGaze
-from gazespan.runtime.recorder import Moved, TrialRecorder
+from gazespan.runtime.looks import Watch, aois_named, dwell_on, look_at
+from gazespan.runtime.menus import Menus
+from gazespan.runtime.outcome import (
+    ENDINGS,
+    FOCUS_LOST,
+    REASONS,
+    FixationBroken,
+    Interrupted,
+    Outcome,
+)
 from gazespan.runtime.signals import StopRequest
-from gazespan.runtime.soundtrack import Soundtrack
-from gazespan.runtime.triggers import ANSWER, TriggerCodes, answer_values
+from gazespan.runtime.triggers import ANSWER, answer_values
 
-FOCUS_LOST = "the window lost focus"
-STOP = "confirmed escape"
-ENDINGS = (CONSOLE_END, STOP)  # the requests that end the session
-REASONS = {
-    ESCAPE: ESCAPE,
-    STOP: ESCAPE,
-    CONSOLE_END: "ended from the console",
-    PAUSE: "paused from the console",
-}
-_KEYBOARD_LOST = "Paused, because the keyboard was used for another window."
-BLANK, END = Scene("blank"), Scene("end")
-_TOO_LATE = "too late"
-_PICTURE_S = 0.1  # how long each picture of an aside stays
 _REMINDER_MS = 1000
-_LATE_SAMPLES_S = 0.5  # the longest wait for a trial's last samples
-
-# Gets each frame's samples, and gives a press once they complete what is awaited.
-_Watch = Callable[[Samples], list[KeyPress]]
-
-
-class Stop(Exception):
-    """The session is to end here, unfinished."""
-
-
-class Interrupted(Exception):
-    """The trial was cut short from outside."""
-
-
-class FixationBroken(Exception):
-    def __init__(self, reason: str, control: FixationControl) -> None:
-        super().__init__(reason)
-        self.control = control
-
-
-class Outcome(NamedTuple):
-    """How a trial went on the stage."""
-
-    answer: Answer | None  # the one that it returned
-    failure: Interrupted | FixationBroken | TrackerError | None
-    recorder: TrialRecorder | None  # None if it never prepared its scenes
 
 
 class Stage:
@@ -104,37 +61,22 @@ class Stage:
         log: Callable[[str], None] = lambda event: None,
         stop: StopRequest | None = None,
     ) -> None:
-        self.devices, self.inputs, self.asides = devices, Inputs(devices, protocol.keys), asides
-        self.stop = stop or StopRequest()
-        self._screen, self._protocol, self._log = screen, protocol, log
         keys, self._advance = protocol.keys, protocol.keys.advance
         own_keys = filter(None, (keys.pause, keys.recalibrate, keys.correction_key))
         self.request_keys = {ESCAPE, *own_keys, *asides, *CONTROLS}
-        self._listeners: list[Listener] = []
-        self._codes, self._soundtrack = TriggerCodes(protocol.triggers), Soundtrack(protocol)
+        self.devices, self.asides, self.stop = devices, asides, stop or StopRequest()
+        frames = FrameLoop(devices, screen, protocol, self.request_keys, self.stop, self._check)
+        self.frames, self.inputs, self.menus = frames, frames.inputs, Menus(frames, protocol, log)
         self.centre = GazeCentre(screen)
-        self._can_hold = keys.pause in asides
         self.on_hold: Callable[[], None] = lambda: self.inputs.drop_requests([PAUSE, ESCAPE])
-
-        # What is on the screen.
-        self._scene, self._flip = BLANK, 0.0
-        self._awaited = self._running = Awaited(requests=self.request_keys)
-        self._offered: Collection[str] | None = None  # to the console; None while a trial runs
-        self._told_of_requests = False
-        self._clickable: Sequence[Aoi] = ()
-        self._watch: _Watch | None = None
-        self._followed: Moved | None = None  # the shapes that follow the pointer or gaze
+        self._screen, self._correction_key = screen, keys.correction_key
+        self._can_hold = keys.pause in asides
 
         # The trial under way.
         self._attempt: Attempt | None = None
         self._tracker: Tracker | None = None
-        self.recorder: TrialRecorder | None = None
-        self._live: LiveGaze | None = None
-        self._wait: tuple[Scene, Callable[[], _Watch]] | None = None  # while gaze is awaited
-        self._phase_triggers: dict[str, tuple[str, int] | None] = {}
         self._answer_stands = False  # then Escape waits for the trial's end
         self._was_held_for: str | None = None
-        self._monitor: FixationMonitor | None = None
         self._reminder: Scene | None = None  # set while a departure would abort the trial
 
     # What a trial calls.
@@ -153,18 +95,11 @@ class Stage:
             The trial may show these, and others that it makes from their shapes and AOIs.
         """
         assert self._attempt
+        if self.frames.recorder and self.frames.recorder.flips:  # which would be lost
+            raise InputError("Call stage.prepare once in a trial, with every scene that it shows.")
         every = [*scenes, *itertools.chain(*self.asides.values())]
-        self._load(every)
-        names = {"pause", *(scene.name for scene in (*every, END))}
-        self._phase_triggers = {name: self._codes.find(name, self._attempt) for name in names}
-        margin_ms = self._protocol.gaze.blink_margin_ms
-        recorder = TrialRecorder(every, self._screen, self._tracker, margin_ms)
-        if self._tracker:
-            self._tracker.start_trial(self._attempt.trial, recorder.aois)
-        self.recorder, self._answer_stands, self._was_held_for = recorder, False, None
-        self._live = LiveGaze(recorder, self._screen, margin_ms)
-        self._awaited, self._offered = self._running, None
-        gc.disable()  # a collection could drop a frame
+        self.frames.start_trial(self._attempt, self._tracker, every)
+        self._answer_stands, self._was_held_for = False, None
 
     def show(self, scene: Scene, ms: float) -> None:
         """Show a scene for a time.
@@ -177,8 +112,9 @@ class Stage:
             Milliseconds, which are rounded to whole frames. With 0 it is not shown at all.
         """
         if round(ms, 6) > 0:  # a difference of two equal durations may not be exactly 0
-            self._begin(scene, ms)
-            self._hold(ms)
+            self._prepared(scene)
+            self.frames.begin(scene, ms)
+            self.frames.hold(ms)
 
     def fixate(self, scene: Scene, ms: float, control: FixationControl, reminder: Scene) -> None:
         """Like `show`; under fixation control, it also waits for steady gaze on the centre.
@@ -194,18 +130,19 @@ class Stage:
         """
         if not (control.enabled and self._tracker):
             return self.show(scene, ms)
+        frames, recorder = self.frames, self._prepared(scene).recorder
         now, offset = self.devices.display.now(), self.centre.capped(control.max_offset_deg)
         monitor = FixationMonitor(control, self._screen, self._tracker.rate_hz, now, offset)
-        self._monitor = monitor
-        if self.recorder and control.max_offset_deg:
-            self.recorder.allow_for(offset, control)
-        self._begin(scene)
-        give_up = self._flip + (ms + control.timeout_ms) / 1000
-        self._hold(ms)
+        frames.monitor = monitor
+        if control.max_offset_deg:
+            recorder.allow_for(offset, control)
+        frames.begin(scene)
+        give_up = frames.flip + (ms + control.timeout_ms) / 1000
+        frames.hold(ms)
         while not monitor.steady:
-            if self._flip > give_up:
+            if frames.flip > give_up:
                 self._abort("no fixation", control, reminder)
-            self._continue(scene)
+            frames.go_on(scene)
         monitor.departures, self._reminder = 0, reminder
 
     def ask(
@@ -236,14 +173,13 @@ class Stage:
         -------
         Answer
         """
-        assert self._attempt
-        self._monitor = self._reminder = None
-        keys = keys or {}
+        self._end_fixation_control()
+        recorder, keys = self._prepared(scene).recorder, keys or {}
         choices = {**keys, **{CLICK + each.name: each.name for each in scene.buttons}}
         if not (choices or deadline_ms):
             raise InputError(f"Nothing can answer '{scene.name}'. Give it keys or buttons.")
         # A follow-up, such as a rating, does not undo the answer before it. Escape skips it.
-        self._answer_stands = expected is None and bool(self.recorder and self.recorder.marked)
+        self._answer_stands = expected is None and bool(recorder.marked)
         limit_s = deadline_ms / 1000 if deadline_ms else math.inf
         self.devices.on_question(keys)
         try:
@@ -255,9 +191,8 @@ class Stage:
         if not answer.missed:
             values = answer_values(name, answer.response, answer.expected)
             now = round(self.devices.display.now(), 6)
-            self._trigger(self._codes.find(ANSWER, self._attempt, values), now)
-        if self.recorder:
-            self.recorder.add_answer(name, answer)
+            self.frames.trigger(self.frames.codes.find(ANSWER, self._attempt, values), now)
+        recorder.add_answer(name, answer)
         return answer
 
     def wait(self, scene: Scene) -> None:
@@ -268,6 +203,7 @@ class Stage:
         scene : Scene
             Its name is the phase's.
         """
+        self._prepared(scene)
         self._until(scene, (), [self._advance])
 
     @property
@@ -277,10 +213,10 @@ class Stage:
 
     def gaze(self) -> Point | None:
         """Where gaze is, as (x, y) in degrees. None if it is lost, or off the screen."""
-        recorder, live = self._prepared()
-        seen = live.latest(self._flip)
+        live = self._prepared()
+        seen = live.latest(self.frames.flip)
         place = seen.place if seen else None
-        recorder.add_gaze_use("gaze", self._flip, place)
+        live.recorder.add_gaze_use("gaze", self.frames.flip, place)
         return place
 
     def dwell(self, phase: str | None = None) -> dict[str, float]:
@@ -291,11 +227,12 @@ class Stage:
         phase : str, optional
             Count only the phases of this name.
         """
-        recorder, live = self._prepared()
-        if phase and phase not in {scene.name for scene in recorder.scenes}:
+        live = self._prepared()
+        if phase and phase not in {scene.name for scene in live.recorder.scenes}:
             raise InputError(f"stage.dwell was asked for {phase!r}, and no scene has that name.")
         dwell_ms = live.dwell_ms(phase)
-        recorder.add_gaze_use("dwell", self._flip, dict(dwell_ms) if self._tracker else None)
+        told = dict(dwell_ms) if self._tracker else None
+        live.recorder.add_gaze_use("dwell", self.frames.flip, told)
         return dwell_ms
 
     def wait_for_look(
@@ -314,11 +251,9 @@ class Stage:
         timeout_ms : float
             The longest wait.
         """
-        aois = _aois_named(scene, at)
-        buttons = [GazeButton(aoi.name, aoi.box, hold_ms) for aoi in aois]
-        return self._wait_for(
-            "wait_for_look", scene, aois, hold_ms, timeout_ms, lambda: self._watch_for(buttons)
-        )
+        aois, live = aois_named(scene, at), self._prepared(scene)
+        watch = look_at([GazeButton(aoi.name, aoi.box, hold_ms) for aoi in aois], live)
+        return self._wait_for("wait_for_look", scene, aois, hold_ms, timeout_ms, watch)
 
     def wait_for_dwell(
         self, scene: Scene, *on: str, total_ms: float, timeout_ms: float = 10_000
@@ -336,14 +271,9 @@ class Stage:
         timeout_ms : float
             The longest wait.
         """
-        aois, (_, live) = _aois_named(scene, on), self._prepared()
-
-        def watch(batch: Samples) -> list[KeyPress]:
-            dwell_ms = live.dwell_ms(scene.name)
-            is_enough = sum(dwell_ms[aoi.name] for aoi in aois) >= total_ms
-            return [KeyPress(CLICK + aois[0].name, self._flip)] if is_enough else []
-
-        return self._wait_for("wait_for_dwell", scene, aois, total_ms, timeout_ms, lambda: watch)
+        aois, live = aois_named(scene, on), self._prepared(scene)
+        watch = dwell_on(aois, scene.name, total_ms, live)
+        return self._wait_for("wait_for_dwell", scene, aois, total_ms, timeout_ms, watch)
 
     # What the session calls.
 
@@ -358,77 +288,21 @@ class Stage:
                 answer = trial()
             except (Interrupted, FixationBroken, TrackerError) as error:
                 failure = error
-            self._monitor = self._reminder = None
-            if self.recorder and self.recorder.flips:
-                self._finish(self.recorder)
-            return Outcome(answer, failure, self.recorder)
+            self._end_fixation_control()
+            self.frames.finish_trial()
+            return Outcome(answer, failure, self.frames.recorder)
         finally:
-            self._attempt = self._tracker = self.recorder = self._live = None
-            gc.enable()
+            self._attempt = self._tracker = None
+            self.frames.forget_trial()
 
-    def listen(self, listener: Listener) -> None:
-        """Add a `listener`, for a device of your own, to the rest of the session."""
-        self._listeners.append(listener)
-
-    def choose(
-        self, pictures: Sequence[Scene], keys: Collection[str], requests: Collection[str] = ()
-    ) -> str:
-        """Between trials, or while one is held: loop these pictures, and return the key pressed.
-
-        That is one of `keys`, or of `requests`. The latter is also kept as a request.
-        """
-        while True:
-            # The console says who has the keyboard. Without it, only the screen can.
-            if not self.inputs.console_is_open:
-                self.pause_if_keyboard_was_lost()
-            self.inputs.keyboard_was_lost = False
-            if key := self._choose(pictures, keys, requests):
-                return key
-
-    def typed(self, scene: Scene) -> list[str]:
-        """Between trials: show a scene until keys come, and give them all, even the earliest."""
-        while True:
-            self.pause_if_keyboard_was_lost()
-            self._load([scene])
-            self._awaited, self._offered = Awaited(requests=CONTROLS), ()
-            while not self.inputs.keyboard_was_lost:
-                if presses := self._continue(scene):
-                    return [press.name for press in presses]
-
-    def pause_if_keyboard_was_lost(self) -> None:
-        """Wait for the advance key. Escape or a control also ends the wait, as a request."""
-        if not self.inputs.keyboard_was_lost:
-            return
-        self._log("focus_lost")
-        messages = self._protocol.messages
-        wording = messages.focus_lost.format(advance_key=self._advance.upper())
-        if self.inputs.console_is_open:
-            wording = f"{_KEYBOARD_LOST}\n\n{self._advance.upper()}: go on"
-        pause = replace(messages.menu(wording), name="pause")
-        requests = filter(None, [ESCAPE, self._protocol.keys.correction_key, *CONTROLS])
-        self._choose([pause], [self._advance], list(requests), ends_without_keyboard=False)
-        self.inputs.keyboard_was_lost = False
-        self._log("focus_regained")
-
-    def leave_up(self, scene: Scene) -> None:
-        """Show the `scene` and return at once. It stays until the next display."""
-        self._load([scene])
-        self._flip_to(scene)
-        self._play(scene)
-        self.tell_console(scene)
-
-    def tell_console(self, scene: Scene) -> None:
-        """Tell the console which `scene` is on the screen while the frame loop is not running."""
-        if self.devices.console:
-            self.devices.console.update(scene, (), None)
-            self.devices.console.tell(waiting=[])
-
-    # Gaze.
-
-    def _prepared(self) -> tuple[TrialRecorder, LiveGaze]:
-        if not (self.recorder and self._live):
+    def _prepared(self, scene: Scene | None = None) -> LiveGaze:
+        """Refuse a trial that has not prepared this `scene`, or has not prepared at all."""
+        live = self.frames.live
+        if scene and not (live and live.recorder.is_prepared(scene)):
+            raise InputError(f"Pass the scene {scene.name!r} to stage.prepare before showing it.")
+        if not live:
             raise InputError("Gaze is recorded from stage.prepare on, so call that first.")
-        return self.recorder, self._live
+        return live
 
     def _wait_for(
         self,
@@ -437,70 +311,22 @@ class Stage:
         aois: Sequence[Aoi],
         needed_ms: float,
         timeout_ms: float,
-        begin_watch: Callable[[], _Watch],
+        watch: Watch,
     ) -> bool:
         """Only a timeout gives False, so a script's loop ends with no tracker, or on Escape."""
-        recorder, _ = self._prepared()
-        self._monitor = self._reminder = None  # a look elsewhere is now wanted
-        self._wait, looked = (scene, begin_watch), None
+        self._end_fixation_control()  # a look elsewhere is now wanted
         self.devices.on_look_awaited(aois)
+        looks, looked = [CLICK + aoi.name for aoi in aois], None
         try:
             if self._tracker:
-                looks = [CLICK + aoi.name for aoi in aois]
-                press, _ = self._until(scene, looks, (), timeout_ms / 1000)
-                looked = None if press.name == ESCAPE else press.name != _TOO_LATE
+                press, _ = self._until(scene, looks, (), timeout_ms / 1000, watch)
+                looked = None if press.name == ESCAPE else press.name != TOO_LATE
             else:
                 self.show(scene, needed_ms)
         finally:
-            self._wait = None
             self.devices.on_look_awaited(())
-        recorder.add_gaze_use(call, self._flip, looked)
+        self._prepared().recorder.add_gaze_use(call, self.frames.flip, looked)
         return looked is not False
-
-    def _watch_for(self, buttons: Sequence[GazeButton]) -> _Watch:
-        """For a look at one of these, from the last flip on."""
-        assert self._tracker and self._live
-        rate_hz, offset = self._tracker.rate_hz, self._live.offset
-        return GazeButtons(buttons, self._screen, rate_hz, self._flip, offset).presses
-
-    # The frame loop.
-
-    def _load(self, scenes: Sequence[Scene]) -> None:
-        devices = self.devices
-        devices.display.prepare(scenes)
-        if devices.console:
-            devices.console.prepare([*scenes, BLANK])
-        if devices.speaker:
-            devices.speaker.prepare([each for s in scenes for each in self._soundtrack.of(s)])
-
-    def _hold(self, ms: float) -> None:
-        """Keep the scene that has just begun on the screen, until its last frame is up."""
-        # Counting refreshes, not flips, keeps a dropped frame from lengthening the phase.
-        last = self._flip + (self._screen.frames(ms) - 1.5) / self._screen.refresh_hz
-        while self._flip < last:
-            self._continue(self._scene)
-
-    def _choose(
-        self,
-        pictures: Sequence[Scene],
-        keys: Collection[str],
-        requests: Collection[str],
-        ends_without_keyboard: bool = True,
-    ) -> str:
-        if self.recorder:
-            for picture in pictures:
-                self.recorder.add_scene(picture)
-        self._load(self.recorder.scenes if self.recorder else pictures)
-        is_menu = any(isinstance(s, Text) and s.audience == "waiting" for s in pictures[0].shapes)
-        self._offered = choices = [*keys, *requests]
-        awaited = Awaited((), choices, {*requests, *CONTROLS} - set(keys), is_menu)
-        # While the console has the keyboard, its buttons must stay as they are.
-        ends_without_keyboard &= not self.inputs.console_is_open
-        try:
-            return self._loop(pictures, awaited, math.inf, ends_without_keyboard)[0].name
-        finally:
-            self.inputs.keyboard_was_lost &= ends_without_keyboard
-            self._offered = None
 
     def _until(
         self,
@@ -508,177 +334,43 @@ class Stage:
         answers: Collection[str],
         choices: Collection[str],
         limit_s: float = math.inf,
+        watch: Watch | None = None,
     ) -> tuple[KeyPress, float]:
-        """In a trial: the press that ends the wait, and how long the scene itself was shown."""
+        """The press that ends the wait, and how long the scene itself was shown."""
         inputs, shown_s, holds = self.inputs, 0.0, (PAUSE, ESCAPE)
         urgent = [*holds, *ENDINGS, *self.asides]
         while True:
-            self._checked(())  # what waited while an earlier answer stood may end the trial now
+            self.frames.check()  # what waited while an earlier answer stood may end the trial now
             if inputs.requested(ENDINGS) or (self._answer_stands and inputs.requested([ESCAPE])):
-                return KeyPress(ESCAPE, self._flip), shown_s
+                return KeyPress(ESCAPE, self.frames.flip), shown_s
             if hold := inputs.requested(holds):
                 self.on_hold()
                 self._was_held_for = REASONS[hold]
             elif inputs.keyboard_was_lost:
-                self.pause_if_keyboard_was_lost()
+                self.menus.pause_if_keyboard_was_lost()
                 self.on_hold()
                 self._was_held_for = FOCUS_LOST
             elif aside := inputs.requested(self.asides):
                 self._show_aside(aside)
             else:
                 awaited = Awaited(answers, [*choices, *urgent], self.request_keys)
-                press, seconds = self._loop([scene], awaited, limit_s - shown_s)
+                press, seconds = self.frames.loop([scene], awaited, limit_s - shown_s, watch)
                 shown_s += seconds
-                if press.name in (*answers, *choices, _TOO_LATE):
+                if press.name in (*answers, *choices, TOO_LATE):
                     return press, shown_s
 
     def _show_aside(self, key: str) -> None:
         """Until it is ended, or something else is asked for. In that case it comes back."""
         awaited = Awaited((), [self._advance, *self.request_keys], self.request_keys)
-        pressed = self._loop(self.asides[key], awaited)[0].name
+        pressed = self.frames.loop(self.asides[key], awaited)[0].name
         if pressed in (self._advance, key):
             self.inputs.drop_requests(self.asides)
-        elif pressed == self._protocol.keys.correction_key:
+        elif pressed == self._correction_key:
             self.on_hold()
 
-    def _loop(
-        self,
-        pictures: Sequence[Scene],
-        awaited: Awaited,
-        limit_s: float = math.inf,
-        ends_without_keyboard: bool = True,
-    ) -> tuple[KeyPress, float]:
-        """The press that ends the loop, named as it is awaited, and its time from the onset.
-
-        The loss of the keyboard ends the loop as a press with no name.
-        """
-        self._awaited, keys = awaited, {*awaited.answers, *awaited.choices}
-        try:
-            presses = self._begin(pictures[0])
-            onset = self._flip
-            while True:
-                shown_s = self._flip - onset
-                for press in presses:
-                    name = press.among(keys)
-                    # An answer must follow the onset. A request made just before it still holds.
-                    is_request = name in awaited.requests and name not in awaited.answers
-                    if name and (is_request or 0 <= press.time - onset <= limit_s):
-                        return press._replace(name=name), max(0.0, press.time - onset)
-                if self.inputs.keyboard_was_lost and ends_without_keyboard:
-                    return KeyPress("", self._flip), shown_s
-                if shown_s >= limit_s:
-                    return KeyPress(_TOO_LATE, self._flip), limit_s
-                presses = self._continue(pictures[int(shown_s / _PICTURE_S) % len(pictures)])
-        finally:
-            self._awaited = self._running
-
-    def _begin(self, scene: Scene, requested_ms: float | None = None) -> Sequence[KeyPress]:
-        """The first frame of a phase."""
-        recorder, tracker = self.recorder, self._tracker
-        if self._attempt and not (recorder and recorder.is_prepared(scene)):
-            raise InputError(f"Pass the scene {scene.name!r} to stage.prepare before showing it.")
-        looked_at = [each for each in scene.buttons if tracker and isinstance(each, GazeButton)]
-        self._offer_pointer(scene, [each for each in scene.buttons if each not in looked_at])
-        moved = self._flip_to(scene)
-        if recorder:
-            self._announce(scene)
-            recorder.begin_phase(scene, self._flip, requested_ms, self._play(scene))
-            if moved:
-                recorder.add_move(self._flip, moved)
-        else:
-            self._play(scene)
-        self._watch = None
-        if tracker and self._wait and scene is self._wait[0]:  # and not a pause in its place
-            self._watch = self._wait[1]()
-        elif looked_at:
-            self._watch = self._watch_for(looked_at)
-        return self._checked(self._collect(is_busy=True))
-
-    def _continue(self, scene: Scene) -> Sequence[KeyPress]:
-        """Any later frame of a phase."""
-        moved = self._flip_to(scene)
-        if moved and self.recorder:
-            self.recorder.add_move(self._flip, moved)
-        return self._checked(self._collect())
-
-    def _finish(self, recorder: TrialRecorder) -> None:
-        """Blank the screen, and wait for the samples that can still bear on the trial's dwell."""
-        self._offer_pointer(BLANK, ())
-        self._watch = None
-        self._flip_to(BLANK)
-        self._announce(END)
-        self._play(BLANK)
-        recorder.end(self._flip)
-        settled = self._flip + self._protocol.gaze.blink_margin_ms / 1000
-        self._collect()
-        while recorder.awaits_samples(settled) and self._flip < settled + _LATE_SAMPLES_S:
-            self._flip_to(BLANK)
-            self._collect()
-
-    def _offer_pointer(self, scene: Scene, clickable: Sequence[Aoi]) -> None:
-        """Show the pointer if the coming scene has a use for it."""
-        self._clickable, self._followed = clickable, None
-        if not (pointer := self.devices.pointer):
-            return
-        if not (clickable or scene.follow or (scene.follow_gaze and not self._tracker)):
-            pointer.hide()
-        elif not (pointer.is_shown and scene.name == self._scene.name):
-            # It starts at the centre, so that the last answer's button is no nearer than another.
-            # Between several clicks on one display, it stays where it is.
-            pointer.show_at_centre()
-
-    def _flip_to(self, scene: Scene) -> Moved | None:
-        """If shapes have moved with the pointer or gaze, this gives them."""
-        display = self.devices.display
-        if moved := self._moved(scene):
-            self._followed = moved
-            display.follow(moved.shapes)
-        self._flip, self._scene = round(display.flip(scene), 6), scene
-        if self.recorder:
-            self.recorder.flips.append(self._flip)
-        return moved
-
-    def _moved(self, scene: Scene) -> Moved | None:
-        before, pointer = self._followed, self.devices.pointer
-        if scene.follow_gaze and self._tracker and self._live:
-            place, time = self._live.latest(self._flip) or (None, None)
-            shapes = tuple(scene.follow_gaze(place))
-            # Gaze is never still, and is stored anyway, so only a change of the picture counts.
-            return None if before and shapes == before.shapes else Moved(place, shapes, time)
-        if (follow := scene.follow or scene.follow_gaze) and pointer:
-            at = pointer.place
-            return None if before and at == before.place else Moved(at, tuple(follow(at)))
-        return None
-
-    def _collect(self, is_busy: bool = False) -> Sequence[KeyPress]:
-        """Drain every queued sample, and read the keys."""
-        recorder, console = self.recorder, self.devices.console
-        looks, counted = [], None
-        if recorder and self._tracker:
-            batch = self._tracker.drain()
-            counted = recorder.add_samples(batch, is_busy)
-            if self._monitor:
-                self._monitor.add(batch, self._flip)
-            if self._watch:
-                looks = self._watch(batch)
-        inputs, answered = self.inputs, math.inf
-        if recorder and self._attempt:
-            answered = self._attempt.trial if recorder.answers else self._attempt.trial - 1
-        if console:
-            console.update(self._scene, self._offered, counted)
-        presses = inputs.read(self._awaited, self._clickable, answered)
-        if recorder and not self.devices.keyboard.focused:
-            recorder.behind_another_window = True
-        if console and (inputs.requests or self._told_of_requests):
-            self._told_of_requests = bool(inputs.requests)
-            console.tell(waiting=[request.key for request in inputs.requests])
-        return presses + looks
-
-    def _checked(self, presses: Sequence[KeyPress]) -> Sequence[KeyPress]:
-        """Raise for whatever ends the trial or the session at this frame."""
-        if self.stop.reason:
-            raise Interrupted(self.stop.reason) if self.recorder else Stop(self.stop.reason)
-        if self.recorder and not self._answer_stands:
+    def _check(self) -> None:
+        """Raise for whatever cuts the trial short at this frame."""
+        if not self._answer_stands:
             cutting_short = ENDINGS if self._can_hold else REASONS
             if self.inputs.requests and (key := self.inputs.requested(cutting_short)):
                 raise Interrupted(REASONS[key])
@@ -686,47 +378,17 @@ class Stage:
                 raise Interrupted(FOCUS_LOST)
             if self._was_held_for and not self._can_hold:  # memory would not last through a pause
                 raise Interrupted(self._was_held_for)
-        if self._monitor and self._reminder and self._monitor.departures:
-            reason = f"gaze left fixation in {self._scene.name}"
-            self._abort(reason, self._monitor.control, self._reminder)
-        return presses
+        if self._reminder and (monitor := self.frames.monitor) and monitor.departures:
+            reason = f"gaze left fixation in {self.frames.scene.name}"
+            self._abort(reason, monitor.control, self._reminder)
 
     def _abort(self, reason: str, control: FixationControl, reminder: Scene) -> None:
-        self._monitor = self._reminder = None
+        self._end_fixation_control()
         self.show(reminder, _REMINDER_MS)
         raise FixationBroken(reason, control)
 
-    def _announce(self, scene: Scene) -> None:
-        assert self._attempt
-        self._trigger(self._phase_triggers.get(scene.name), self._flip)
-        for listener in self._listeners:
-            listener(PhaseOnset(self._attempt.trial, scene, self._flip))
-
-    def _trigger(self, found: tuple[str, int] | None, time: float) -> None:
-        if found and self.devices.port:
-            self.devices.port.pulse(found[1])
-        if found and self.recorder:
-            self.recorder.add_trigger(*found, time)
-
-    def _play(self, scene: Scene) -> list[str]:
-        marked = self.recorder and self.recorder.marked
-        sounds = self._soundtrack.of(scene, marked.correct if marked else None)
-        if self.devices.speaker:
-            self.devices.speaker.play(sounds)
-        return sounds
-
-
-def _aois_named(scene: Scene, names: Sequence[str]) -> list[Aoi]:
-    """With no names, all."""
-    known = {aoi.name: aoi for aoi in scene.aois}
-    if not known:
-        raise InputError(f"The scene {scene.name!r} has no AOI to be looked at. Give it `aois`.")
-    for name in names:
-        if name not in known:
-            raise InputError(
-                f"The scene {scene.name!r} has no AOI called {name!r}. It has: {', '.join(known)}."
-            )
-    return [aoi for name, aoi in known.items() if name in names or not names]
+    def _end_fixation_control(self) -> None:
+        self.frames.monitor = self._reminder = None
 
 
 @contextlib.contextmanager

@@ -10,14 +10,17 @@ from typing import Any
 from gazespan.core.devices import Calibration, Stopped, Tracker, Transfer
 from gazespan.core.errors import SetUpRequested, TrackerError
 from gazespan.core.protocol import Protocol
+from gazespan.core.records import Attempt, GazeSpan
 from gazespan.core.scene import Scene
 from gazespan.gaze.live.centre import TRIALS_KEPT
+from gazespan.runtime.outcome import Stop
 from gazespan.runtime.recorder import TrialRecorder
-from gazespan.runtime.stage import Stage, Stop
+from gazespan.runtime.stage import Stage
 from gazespan.runtime.validation_entry import ask_for_validation
 from gazespan.store.writer import DiskError, SessionWriter
 
 MAX_PROBLEM_CHARACTERS = 360
+_NO_SAMPLES = "The tracker sent no samples during the last trial."
 _CHOICES = {"r": "reconnect", "c": "recalibrate", "w": "without_gaze", "s": "stop"}
 
 
@@ -54,13 +57,26 @@ class Tracking:
         if self.active and self._protocol.gaze.drift_check:
             self._guarded(self._check_drift)
 
-    def learn_offset(self, recorder: TrialRecorder) -> None:
-        """After a trial: note where gaze rested on the cross, for the trials to come."""
-        if recorder.allowance:
+    def stop_trial(
+        self, recorder: TrialRecorder, attempt: Attempt
+    ) -> tuple[GazeSpan | None, TrackerError | None]:
+        """Stop recording, and store the gaze. With tracker trouble, that gaze counts as absent."""
+        if not (recorder.tracker and recorder.dwell):
+            return None, None
+        tracker, samples, span = recorder.tracker, recorder.dwell.samples, None
+        trouble = None if len(samples) else TrackerError(_NO_SAMPLES)
+        try:
+            tracker.stop_trial(attempt.variables())
+        except TrackerError as error:
+            trouble = error
+        if recorder.offset is not None:
+            span = self._writer.store_gaze(samples, recorder.offset, tracker.rate_hz)
+        if recorder.allowance and not trouble:  # note where gaze rested, for the trials to come
             self._stage.centre.learn(recorder.gaze_before_cue())
             self._max_offset_deg = recorder.allowance.control.max_offset_deg
             self._trials_until_asking -= 1
             self._tell_offset()
+        return span, trouble
 
     def recentre(self) -> None:
         """The experimenter vouches that the participant looked at the cross in the last trial."""
@@ -84,7 +100,7 @@ class Tracking:
             problem = textwrap.shorten(str(error), MAX_PROBLEM_CHARACTERS)
             messages = self._protocol.messages
             menu = messages.menu(messages.tracker_trouble.format(problem=problem))
-            choice = _CHOICES[self._stage.choose([menu], _CHOICES)]
+            choice = _CHOICES[self._stage.menus.choose([menu], _CHOICES)]
             self._writer.log("tracker_trouble", problem=str(error), choice=choice)
             if choice == "stop":
                 raise Stop("tracker trouble")
@@ -166,7 +182,7 @@ class Tracking:
         self._reports = self._reports or result.source is not None
         if result.mean_error_deg is None:
             try:
-                typed = ask_for_validation(self._stage, self._protocol.messages)
+                typed = ask_for_validation(self._stage.menus, self._protocol.messages)
             except SetUpRequested:
                 self._reports = False  # this calibration has no validation, so ask again after it
                 raise
@@ -183,7 +199,7 @@ class Tracking:
                 return self._log(result) if result else None
 
     def _in_set_up(self, action: Callable[[Stopped], Calibration | None]) -> Calibration | None:
-        self._stage.tell_console(Scene("calibration"))
+        self._stage.frames.tell_console(Scene("calibration"))
         try:
             result = action(lambda: bool(self._stage.stop.reason))
         finally:

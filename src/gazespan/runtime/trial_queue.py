@@ -3,7 +3,7 @@
 from collections import deque
 
 from gazespan.core.records import Attempt, Block
-from gazespan.runtime.stage import FixationBroken, Interrupted
+from gazespan.runtime.outcome import FixationBroken, Interrupted
 
 
 class TrialQueue:

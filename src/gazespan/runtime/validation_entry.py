@@ -5,7 +5,7 @@ import string
 from gazespan.core.devices import Calibration
 from gazespan.core.errors import SetUpRequested
 from gazespan.core.protocol import Messages
-from gazespan.runtime.stage import Stage
+from gazespan.runtime.menus import Menus
 
 _MAX_ERROR_DEG = 20  # more is a missed decimal point
 _MAX_CHARACTERS = 5
@@ -15,7 +15,7 @@ _CHARACTERS = {
 }
 
 
-def ask_for_validation(stage: Stage, messages: Messages) -> Calibration | None:
+def ask_for_validation(menus: Menus, messages: Messages) -> Calibration | None:
     """None if they go on without one. Raises SetUpRequested if they go back to validate."""
     entered: list[float] = []
     typed = ""
@@ -23,7 +23,7 @@ def ask_for_validation(stage: Stage, messages: Messages) -> Calibration | None:
     while len(entered) < 2:
         average, maximum, *_ = *(f"{error:g}" for error in entered), f"{typed}_", ""
         wording = messages.enter_validation.format(average=average, maximum=maximum)
-        keys = keys or stage.typed(messages.menu(wording))
+        keys = keys or menus.typed(messages.menu(wording))
         key = keys.pop(0)
         if key == "c":
             raise SetUpRequested
