@@ -348,7 +348,7 @@ def test_a_flag_for_sameness_is_asked_about_under_any_name(score, name):
 def test_clear_practice_is_never_scored_in_silence(score, tmp_path):
     table = pd.concat([SAME_AS_CLEAN["procedure"], P1[:1].assign(Procedure="Rest")])
     assert score(table, "--where Procedure!=Rest").rates == rates(CLEAN)
-    assert "marks every row as practice" in score(CLEAN.assign(phase="practice")).err
+    assert "marks all rows as practice" in score(CLEAN.assign(phase="practice")).err
     P1.to_csv(tmp_path / "p1_practice.csv", index=False)
     assert "is named as practice" in score(tmp_path / "p1_practice.csv").err
 

@@ -181,6 +181,76 @@ def test_psychtoolbox_matrices(score, tmp_path, layout):
     assert first["block"].tolist() == [*"1" * 40, *"2" * 40, *"3" * 40]
 
 
+def structs(records):
+    """A MATLAB struct array."""
+    found = np.empty(len(records), [(field, object) for field in records[0]])
+    for number, record in enumerate(records):
+        found[number] = tuple(record.values())
+    return found
+
+
+def vectors(table):
+    return {name: cells.to_numpy() for name, cells in table.items()}
+
+
+def in_blocks(table):
+    return [table[:50], table[50:100], table[100:]]
+
+
+BLOCKS = {
+    "vectors": lambda t: {"block": structs([vectors(b) for b in in_blocks(t)])},
+    "a block not run": lambda t: {"blocks": structs([vectors(b) for b in [*in_blocks(t), t[:0]]])},
+    "cells": lambda t: {"data": {"blk": np.array([vectors(b) for b in in_blocks(t)])}},
+    "numbered": lambda t: {f"block{n}": vectors(b) for n, b in enumerate(in_blocks(t), 1)},
+    "trials inside": lambda t: {
+        "block": structs([{"trials": structs(b.to_dict("records"))} for b in in_blocks(t)])
+    },
+    "a set size each": lambda t: {
+        "block": structs([vectors(b) | {"set_size": n} for n, b in t.groupby("set_size")])
+    },
+    "no blocks, but each trial's gaze": lambda t: {
+        "trials": structs([r | {"x": np.ones(12), "y": np.ones(12)} for r in t.to_dict("records")])
+    },
+}
+
+
+@pytest.mark.parametrize("layout", BLOCKS)
+def test_a_struct_for_each_block(score, tmp_path, layout):
+    savemat(tmp_path / "p1.mat", BLOCKS[layout](A) | {"prefs": {"set_size": [2, 4, 6]}})
+    assert (done := score(tmp_path / "p1.mat")).rates == EXPECTED[:1], done.err
+
+
+def test_structs_that_may_be_people_are_not_pooled(score, tmp_path):
+    savemat(path := tmp_path / "all.mat", {"data": structs([vectors(A), vectors(B)])})
+    assert "--pool struct" in score(path).err
+    found = score(path, "--column participant=struct").rates
+    assert [each[1:] for each in found] == [each[1:] for each in EXPECTED]
+
+
+def test_rows_of_totals_are_left_out(score):
+    totals = CLEAN.groupby("participant").sum().rename("{} Total".format).reset_index()
+    done = score(pd.concat([CLEAN, totals]))
+    assert done.rates == EXPECTED and "Left out 2 rows of totals" in done.err
+
+
+@pytest.mark.parametrize("stray", ["#DIV/0!", "about 1.1", "inf"])
+def test_one_bad_cell_costs_only_its_own_value(score, stray):
+    table = P1.assign(confidence=np.resize([1, 2, 3], 120)).astype(object)
+    row = table.index[(table.response == 1) & (table.n_changes == 1)][0]
+    others = table.drop(row)
+    table.loc[row, ["rt", "confidence"]] = stray
+    (found,) = (done := score(table)).results
+    right = others.rt[others.response == others.n_changes]
+    assert found["rt_ms"] == pytest.approx(1000 * right.median()) and found["n_trials"] == 120
+    assert found["roc_area"] == score(others).results[0]["roc_area"]
+    assert f"row {row + 2}: '{stray}' in column 'rt' (1 such row) is not a number" in done.err
+
+
+def test_slow_times_with_a_separator_are_not_taken_for_strays(score):
+    done = score(P1.assign(rt=[f"{1000 * rt:,.0f}".replace(",", " ") for rt in P1.rt * 0.8]))
+    assert done.results[0].get("rt_ms") is None and "times were not read" in done.err
+
+
 @pytest.mark.parametrize("suffix", [".RData", ".mat", ".xlsx"])
 def test_one_of_several_tables(score, tmp_path, suffix):
     if suffix == ".RData" and not hasattr(rdata, "write_rda"):

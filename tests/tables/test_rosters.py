@@ -91,3 +91,18 @@ def test_covariates_are_handed_over_clean(tmp_path, separator, cells, expected):
     assert (
         list(read_roster(save(tmp_path, separator, x=cells)).covariates["x"].values()) == expected
     )
+
+
+def test_rows_of_totals_and_means_are_nobody(tmp_path):
+    path = save(tmp_path, age=[*AGES, "26"], dose=[*DOSES, "1000"])
+    clean = read_roster(path)
+    path.write_text(path.read_text() + "Total,150,5300\nMean:,25,883.3\nSD,4.3,520\nN = 6,,\n")
+    assert read_roster(path) == clean and list(clean.ids) == NAMES
+    path.write_text("participant\nSD\nMin\n")
+    assert list(read_roster(path).ids.values()) == ["SD", "Min"]
+
+
+@pytest.mark.parametrize("day", ["1{}.03.2024", "3/1{}/24", "2024-03-1{} 09:30"])
+def test_dates_are_no_covariate(tmp_path, day):
+    roster = read_roster(save(tmp_path, tested=[day.format(n // 3) for n in range(6)]))
+    assert not roster.covariates and roster.withheld == {"tested": "they may identify people"}

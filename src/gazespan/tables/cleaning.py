@@ -87,7 +87,7 @@ def select_trials(
         Whether training is a part of this task, so that the word never marks practice.
     """
     join_events(table, design, answers)
-    table.drop(_other_rows(table, design, answers), "that are not trials, such as instructions")
+    table.drop(_other_rows(table, design, answers), "with no trial, such as instructions")
     drop_practice(table, has_training)
     table.values = table.values.assign(n_missed=0, unwanted=False)
     if table.find("status"):

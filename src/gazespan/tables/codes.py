@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gazespan.tables.reading import BLANKS, each_text, refuse
+from gazespan.tables.reading import BLANKS, described, each_text, refuse
 
 Floats = NDArray[np.float64]
 
@@ -16,7 +16,11 @@ NOT_GIVEN = BLANKS - {"none"}  # which can name a group, or a level such as no m
 TRUTH = dict.fromkeys(("1", "true", "t", "yes", "y"), 1.0)
 TRUTH |= dict.fromkeys(("0", "false", "f", "no", "n"), 0.0)
 RIGHT = TRUTH | {"correct": 1.0, "right": 1.0, "incorrect": 0.0, "wrong": 0.0, "error": 0.0}
+DATE = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d{4}_\w{3}_\d\d"
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d\d?)?")
+_SUMMARY = re.compile(r"(?i)((.+ |sub)?totals?|sum|mean|average|median|summe|gesamt|n ?= ?\d+):?")
+_SPREAD = re.compile(r"(?i)(sd|sem?|st\.? ?dev|min|max|count|n):?")
+_KINDS_OF_STRAY = 5
 _MAYBE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -44,6 +48,14 @@ def plain_code(text: str) -> str:
 def is_blank(cells: pd.Series) -> NDArray[np.bool_]:
     """Which `cells` are empty, or hold R's, Excel's or PsychoPy's word for empty."""
     return each_text(cells, lambda text: text.lower() in BLANKS)
+
+
+def is_summary(ids: pd.Series) -> NDArray[np.bool_]:
+    """Which `ids` name no person, but a spreadsheet's row of totals or means."""
+    found = each_text(ids, lambda text: bool(_SUMMARY.fullmatch(text)))
+    if found.any():  # alone, SD may be someone's initials
+        found |= each_text(ids, lambda text: bool(_SPREAD.fullmatch(text)))
+    return found
 
 
 def decode(cells: pd.Series, meanings: Mapping[str, float]) -> Floats:
@@ -92,4 +104,25 @@ def numbers(cells: pd.Series) -> Floats:
         "may hold a decimal mark or a thousands separator. Save the column without thousands "
         "separators, as in 1200, or with other than three decimals, as in 1.2000.",
     )
+    return values
+
+
+def numbers_among_strays(cells: pd.Series, most: float, notes: list[str]) -> Floats:
+    """As `numbers`, for a column that scoring can do without. A stray such as "timeout" is a blank.
+
+    Parameters
+    ----------
+    cells
+        A column from `read_table`.
+    most
+        The share of cells that may be strays. With more, or of many kinds, the text means
+        something, and is refused.
+    notes
+        Gets a note of the strays.
+    """
+    stray = np.isnan(each_text(cells, to_number)) & ~is_blank(cells)
+    if not 0 < stray.mean() <= most or cells[stray].nunique() > _KINDS_OF_STRAY:
+        return numbers(cells)
+    values = numbers(cells.astype(str).mask(stray, ""))
+    notes.append(described(cells, stray, "is not a number, and was read as a blank."))
     return values

@@ -17,7 +17,14 @@ from numpy.lib.stride_tricks import sliding_window_view
 from gazespan.core.words import some
 from gazespan.tables.codes import plain_code, to_number
 from gazespan.tables.reading import FOLDER, each_text
-from gazespan.tables.trial_table import Flags, Ints, TrialTable, combined, total_within
+from gazespan.tables.trial_table import (
+    Flags,
+    Ints,
+    TrialTable,
+    combined,
+    distinct_within,
+    total_within,
+)
 
 _COPY_NAME = re.compile(r"conflict|copy|kopie|copie|\(\d+\)", re.IGNORECASE)
 _MEASUREMENT = r".*(rt|time|latency|onset|started)(s|ms)?"
@@ -107,14 +114,11 @@ def _pasted_again(table: TrialTable, kinds: Ints) -> Flags:
     if not again.any():
         return copies
 
-    def n_different(values: np.ndarray) -> np.ndarray:
-        return total_within(source, ~pd.Series(combined(source, values)).duplicated())
-
     # Rows are distinctive where they hold more than a few labels, such as a response time.
-    n_rows, n_distinct = np.bincount(source)[source], n_different(row)
-    distinctive = (n_distinct > 3 * n_different(kinds)) & (n_distinct >= n_rows / 4)
+    n_rows, n_distinct = np.bincount(source)[source], distinct_within(source, row)
+    distinctive = (n_distinct > 3 * distinct_within(source, kinds)) & (n_distinct >= n_rows / 4)
     if (counter := table.counter()) is not None:
-        n_numbers = n_different(counter)
+        n_numbers = distinct_within(source, counter)
         copies |= again & (n_numbers == n_distinct)  # nothing else repeats a trial's number
         distinctive &= (2 * n_numbers > n_distinct) | bool(table.named_like(_MEASUREMENT))
     has_counts = total_within(source, table.values["n_trials"] > 1) > 0

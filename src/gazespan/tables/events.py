@@ -18,10 +18,8 @@ def join_events(table: TrialTable, design: Sequence[str], answers: Sequence[str]
     """Give `table` a row for each trial, if no row has both a whole `design` and its `answers`."""
     needs = [~is_blank(table.cells(role)) for role in design]
     needs.append(answered := np.any([~is_blank(table.cells(role)) for role in answers], axis=0))
-    never_filled = any(
-        table.cells(role).cat.categories.str.lower().isin(BLANKS).all()
-        for role in (*design, answers[0])
-    )
+    whole_file = (table.cells(role).cat.categories for role in (*design, answers[0]))
+    never_filled = any(texts.str.lower().isin(BLANKS).all() for texts in whole_file)
     if np.all(needs, axis=0).any() or never_filled:
         return
 

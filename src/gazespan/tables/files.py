@@ -150,6 +150,7 @@ def _choose(path: Path, hits: Mapping[str, int], chosen: str | None, notes: list
         hits = named
     most = max(hits.values())
     best = [name for name, n in hits.items() if n == most]
+    best = [name for name in best if name.rpartition(":")[0] not in best]  # the plainer reading
     if most and len(best) > 1:
         raise InputError(
             f"{path.name} has the same columns in several sheets or tables ({some(best)}). Choose "

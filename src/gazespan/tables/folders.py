@@ -15,6 +15,7 @@ from gazespan.tables.formats import NoTable
 MAX_MEGABYTES = 500
 MAX_DEPTH = 5  # folders between the one that is given and a file
 MAX_ENTRIES = 50_000  # files and folders, of any kind
+_MAY_BE_TABLES = (*SUFFIXES, ".json")
 _SECOND_COPIES = (".mat", ".json")  # scripts often save these beside a text file
 
 
@@ -55,9 +56,8 @@ def read_files(
             found, files, unread = inner, files + nested, []
         found.problems += inner.problems
     if not files and not found.problems:
-        raise InputError(
-            f"{path} holds no tables ({', '.join(SUFFIXES)}, .json). Give their folder."
-        )
+        kinds = ", ".join(_MAY_BE_TABLES)
+        raise InputError(f"{path} holds no tables ({kinds}). Give their folder.")
     tables = {name: table for name, table in found.tables.items() if n_wanted(table, wanted)}
     if not tables and found.problems and (chosen or not found.tables):
         raise found.problems[0]
@@ -83,7 +83,7 @@ def _entries(folder: Path) -> list[Path]:
 
 
 def _may_be_table(entry: Path) -> bool:
-    return entry.suffix.lower() in (*SUFFIXES, ".json") and not entry.is_dir()
+    return entry.suffix.lower() in _MAY_BE_TABLES and not entry.is_dir()
 
 
 def _nested_files(path: Path, folders: list[Path]) -> list[Path]:

@@ -5,7 +5,7 @@ import json
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,12 @@ import numpy as np
 import pandas as pd
 
 from gazespan.core.errors import InputError
+from gazespan.tables.matlab import read_matlab
 
 WORKBOOKS = (".xlsx", ".xlsm")
 MAX_UNPACKED_MEGABYTES = 500
 MAX_JSON_MEGABYTES = 100  # parsed, it takes many times as much
 _MAX_SHEET_COLUMNS = 2000
-_MAX_STRUCT_DEPTH = 3
-_MAX_MATRIX = 100_000  # values; a larger one is a picture
 
 
 class NoTable(InputError):
@@ -67,9 +66,8 @@ def read_json(path: Path, text: str) -> list[dict[str, Any]]:
     try:
         parts = json.loads(listed, parse_int=str)
     except (ValueError, RecursionError) as error:
-        kind = (
-            InputError if re.search(r"\[\s*[\[{]", text) else NoTable
-        )  # a list may be someone's trials
+        # A broken list may be someone's trials, so it is never skipped.
+        kind = InputError if re.search(r"\[\s*[\[{]", text) else NoTable
         raise kind(f"{path.name} is not whole JSON ({error}). Mend it, or move it away.") from None
     lists = [part.get("trials", [part]) if isinstance(part, dict) else part for part in parts]
     are_records = (type(each) is list and all(type(row) is dict for row in each) for each in lists)
@@ -95,54 +93,10 @@ def _r(rdata: Any, path: Path) -> dict[str, Any]:
     return dict(rdata.read_rda(path, default_encoding="utf-8"))
 
 
-def _matlab(scipy_io: Any, path: Path) -> dict[str, Any]:
-    loaded = scipy_io.loadmat(path, simplify_cells=True)
-    saved = {name: value for name, value in loaded.items() if not name.startswith("__")}
-    return dict(_matlab_tables(path.stem, saved, depth=0))
-
-
-def _matlab_tables(name: str, value: Any, depth: int) -> Iterator[tuple[str, pd.DataFrame]]:
-    """Each table that `value` could be read as, and those inside it."""
-    if isinstance(value, list) and value and isinstance(value[0], dict):  # a struct for each trial
-        yield name, pd.DataFrame(value).map(_scalar)
-    elif isinstance(value, np.ndarray) and value.ndim == 2 and depth == 1:
-        yield name, pd.DataFrame(value).rename(columns=lambda n: f"column{n + 1}")
-    elif isinstance(value, dict) and depth <= _MAX_STRUCT_DEPTH:
-        by_shape: dict[tuple[int, ...], dict[str, np.ndarray]] = {}
-        for field, each in value.items():
-            yield from _matlab_tables(f"{name}.{field}" if depth else field, each, depth + 1)
-            if isinstance(each, np.ndarray) and _may_hold_trials(each):
-                by_shape.setdefault(each.shape, {})[field] = each
-        single = {field: each for field, each in value.items() if np.isscalar(each)}
-        for shape, arrays in by_shape.items():
-            if len(arrays) > 1:
-                size = "x".join(map(str, shape))
-                yield f"{name}:{size}", pd.DataFrame(_trials(arrays, shape) | single)
-
-
-def _may_hold_trials(array: np.ndarray) -> bool:
-    return array.size > 0 and (array.ndim == 1 or (array.ndim == 2 and array.size <= _MAX_MATRIX))
-
-
-def _trials(arrays: dict[str, np.ndarray], shape: tuple[int, ...]) -> dict[str, Any]:
-    """A column for each array. A matrix has trials along its longer side, and blocks across."""
-    columns: dict[str, Any] = {}
-    for field, array in arrays.items():
-        cells = array.ravel("F" if shape[0] >= shape[-1] else "C")
-        columns[field] = list(map(_scalar, cells)) if array.dtype == object else cells
-    if len(shape) == 2 and "block" not in map(str.lower, columns):
-        columns["block"] = np.repeat(np.arange(min(shape)) + 1, max(shape))
-    return columns
-
-
-def _scalar(cell: object) -> object:
-    return cell if np.isscalar(cell) else None
-
-
 # For each suffix, the library to import and the function that uses it.
 READERS: dict[str, tuple[str, Callable[[Any, Path], dict[str, Any]]]] = {
     ".sav": ("pyreadstat", _spss),
-    ".mat": ("scipy.io", _matlab),
+    ".mat": ("scipy.io", read_matlab),
     **dict.fromkeys((".rds", ".rdata", ".rda"), ("rdata", _r)),
 }
 
@@ -162,7 +116,7 @@ def read_objects(path: Path) -> dict[str, pd.DataFrame]:
     except Exception as error:  # each library has its own kinds
         raise NoTable(f"{path.name} cannot be read ({error}). Save the table as CSV.") from None
     tables = {name: each for name, each in found.items() if isinstance(each, pd.DataFrame)}
-    if not tables:
+    if all(table.empty for table in tables.values()):
         raise NoTable(
             f"{path.name} holds no flat table: a data frame, a matrix, or arrays of one size. "
             "Save the trials as CSV; in MATLAB, with writetable."

@@ -16,7 +16,7 @@ CONDITION = (
 _TASK = r"task(name|type)?|paradigm|exp(eriment)?name"
 _OF_A_PERSON = (
     r"(expt?|experiment|study|site|lab|cohort|school)(no|nr|number|id)?|age|sex|gender"
-    rf"|{FOLDER}|jsonlist"
+    rf"|{FOLDER}|jsonlist|struct"
 )
 
 

@@ -52,16 +52,13 @@ def drop_practice(table: TrialTable, has_training: bool = False) -> None:
     n_rows = len(table.frame)
     role = [table.require("practice")] if "practice" in table.names else []
     for pattern in (_PRACTICE,) if has_training else (_PRACTICE, _DOUBTFUL):
+        sure = pattern == _PRACTICE
         for column in role + table.unsettled(".*"):
             marked = _marks(table.frame[column], pattern, column in role)
-            if marked.all() and pattern == _PRACTICE:
-                table.notes.append(
-                    f"Column '{column}' marks every row as practice. All were scored."
-                )
+            if marked.all() and sure:
+                table.notes.append(f"Column '{column}' marks all rows as practice. All are scored.")
             elif marked.any() and not marked.all():
-                marked &= column in role or _is_practice(
-                    table, column, marked, pattern == _PRACTICE
-                )
+                marked &= column in role or _is_practice(table, column, marked, sure)
                 table.drop(marked, f"of practice, as column '{column}' marks them")
     if (counter := table.counter()) is not None and (counter >= 0).any():
         table.drop(counter < 0, "of practice, whose trial numbers are negative")

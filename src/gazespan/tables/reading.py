@@ -46,9 +46,8 @@ def read_table(path: Path, wanted: Collection[str] = (), chosen: str | None = No
         raise InputError(f"{path} has no rows of data. A table needs a header with rows under it.")
     if path.is_dir():
         frame["file"] = as_labels(frame.index.get_level_values(0))
-        folders = pd.DataFrame(
-            dict(enumerate(name.split("/")[:-1])) for name in frame.index.levels[0]
-        )
+        paths = frame.index.levels[0]
+        folders = pd.DataFrame(dict(enumerate(name.split("/")[:-1])) for name in paths)
         for depth, names in folders.fillna("").items():
             frame[f"folder{depth + 1}"] = as_labels(names.to_numpy()[frame.index.codes[0]])
     frame.attrs["notes"] = notes
@@ -106,6 +105,13 @@ def locate(rows: pd.DataFrame | pd.Series, mask: ArrayLike) -> str:
     return f"{file}, row {row}"
 
 
+def described(cells: pd.Series, mask: ArrayLike, problem: str) -> str:
+    """A sentence that quotes the first of the `cells` that `mask` picks, and its `problem`."""
+    picked = cells[np.asarray(mask)]
+    found = f"'{picked.iloc[0]}' in column '{cells.name}' ({count(len(picked), 'such row')})"
+    return f"{locate(cells, mask)}: {found} {problem}"
+
+
 def refuse(rows: pd.DataFrame | pd.Series, bad: ArrayLike, problem: str) -> None:
     """Raise an InputError if any row is bad, naming the first.
 
@@ -118,8 +124,7 @@ def refuse(rows: pd.DataFrame | pd.Series, bad: ArrayLike, problem: str) -> None
     problem
         The rest of the sentence, and what to do.
     """
-    if (bad := np.asarray(bad)).any():
+    if np.any(bad):
         if isinstance(rows, pd.Series):
-            cell, n_bad = rows.iloc[bad.argmax()], count(bad.sum(), "such row")
-            problem = f"'{cell}' in column '{rows.name}' ({n_bad}) {problem}"
+            raise InputError(described(rows, bad, problem))
         raise InputError(f"{locate(rows, bad)}: {problem}")

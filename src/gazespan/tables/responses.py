@@ -7,7 +7,7 @@ import pandas as pd
 
 from gazespan.core.errors import InputError
 from gazespan.core.words import quoted
-from gazespan.tables.codes import Floats, is_blank, numbers, plain_code, to_number
+from gazespan.tables.codes import Floats, is_blank, numbers_among_strays, plain_code, to_number
 from gazespan.tables.files import column_key
 from gazespan.tables.reading import each_text
 from gazespan.tables.trial_table import Flags, TrialTable, total_within
@@ -77,14 +77,14 @@ def _response_times(table: TrialTable, answers: str) -> Floats | None:
     """The times in the table's own unit. Where they can be read without doubt, it sets `rt_s`."""
     named = [table.require("rt")] if "rt" in table.names else []
     columns = named or table.named_like(_stem(answers) + RT) or table.named_like(RT)
-    if (
-        len(columns) != 1
-        or not ((times := each_text(table.frame[columns[0]], to_number)) > 0).any()
-    ):
+    if len(columns) != 1:
         return None
+    times = each_text(cells := table.frame[columns[0]], to_number)
+    if not (times > 0).any():
+        return None
+    per_second = 1000 if np.median(times[times > 0]) > _LONGEST_MEDIAN_S else 1
     try:
-        per_second = 1000 if np.median(times[times > 0]) > _LONGEST_MEDIAN_S else 1
-        table.values["rt_s"] = numbers(table.frame[columns[0]]) / per_second
+        table.values["rt_s"] = numbers_among_strays(cells, _MOST_BLANK, table.notes) / per_second
     except InputError as error:
         table.notes.append(f"Response times were not read. {error}")
     return times

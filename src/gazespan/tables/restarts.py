@@ -11,12 +11,12 @@ import pandas as pd
 
 from gazespan.core.errors import InputError
 from gazespan.core.words import some
+from gazespan.tables.codes import DATE
 from gazespan.tables.labels import CONDITION
 from gazespan.tables.reading import each_text
 from gazespan.tables.trial_table import Ints, TrialTable, combined, total_within, varies_within
 
 _STAMP = r"(session|start|exp|experiment|test)?(date|datetime|starttime|start|time|timestamp)|runid"
-_DAY = r"\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d{4}_\w{3}_\d\d"
 _BLOCK_IN_NAME = r"(?i)(block|blk|part)[-_ ]?\d+"
 _WHOLE, _CUT_SHORT, _UNCLEAR = range(3)  # verdicts on a run
 _MOST_STARTS = 3  # in one person's file, on average; a stamp with more is a running clock
@@ -68,12 +68,12 @@ def _found_in(cells: pd.Series, pattern: str) -> np.ndarray:
 
 def _launches(table: TrialTable, sitting: Ints, part: np.ndarray) -> tuple[Ints, np.ndarray]:
     """For each row, a number for the start of the task that it is from, and its day or ""."""
-    launch, day = combined(sitting, table.files), _found_in(table.file_names, _DAY)
+    launch, day = combined(sitting, table.files), _found_in(table.file_names, DATE)
     most_starts = _MOST_STARTS * (launch.max() + 1)
     for name in table.named_like(_STAMP):
         codes = table.codes(name)
         if not table.is_pooled(name) and table.are_few(combined(sitting, codes).max()):
-            own_day = _found_in(table.frame[name], _DAY)
+            own_day = _found_in(table.frame[name], DATE)
             day = np.where(own_day == "", day, own_day)
             is_start = np.count_nonzero(np.diff(codes)) < most_starts
             launch = combined(launch, codes if is_start else day)

@@ -9,7 +9,15 @@ import pandas as pd
 
 from gazespan.core.errors import InputError
 from gazespan.store.identity import person
-from gazespan.tables.codes import NOT_GIVEN, group_label, numbers, plain_code, plain_label
+from gazespan.tables.codes import (
+    DATE,
+    NOT_GIVEN,
+    group_label,
+    is_summary,
+    numbers,
+    plain_code,
+    plain_label,
+)
 from gazespan.tables.reading import find_column, read_table, refuse, require_column
 
 # With the names that sync clients and browsers give to a second version.
@@ -69,7 +77,7 @@ def read_roster(path: Path, covariates: bool | str = True) -> Roster:
     """
     table = read_table(path, ("participant", "group")).astype(str)
     id_column = require_column(table, "participant", "Head the column of IDs 'participant'.")
-    table = table[table[id_column] != ""]
+    table = table[(table[id_column] != "") & ~is_summary(table[id_column])]
     ids, group_column = table[id_column].map(plain_label), find_column(table, "group")
     people = ids.map(person)
     roster = Roster(path, dict(zip(people, ids, strict=True)), {}, notes=table.attrs["notes"])
@@ -78,10 +86,8 @@ def read_roster(path: Path, covariates: bool | str = True) -> Roster:
         group = spellings.setdefault(plain_code(typed), typed)
         if roster.groups.setdefault(people[row], group) != group:
             raise InputError(f"{path} puts {ids[row]} in two groups. Keep one of the rows.")
-    for name in (
-        table.columns.drop([id_column, group_column], errors="ignore") if covariates else ()
-    ):
-        if not isinstance(covariates, str) or re.fullmatch(covariates, name):
+    for name in table.columns.drop([id_column, group_column], errors="ignore"):
+        if covariates is True or (covariates and re.fullmatch(covariates, name)):
             _add_covariate(roster, table[name], people)
     return roster
 
@@ -98,7 +104,7 @@ def _add_covariate(roster: Roster, cells: pd.Series, people: pd.Series) -> None:
     # A stray word among numbers must not turn them into categories.
     is_numeric = given.map(plain_code).astype(str).str.fullmatch(_NUMERIC).mean() >= 0.8
     is_short = is_numeric and not given.str.match(r"\D*(\d ?){5}").any()
-    if re.search(f"{_PRIVATE}|{_REMARKS}", cells.name, re.IGNORECASE):
+    if re.search(f"(?i){_PRIVATE}|{_REMARKS}", cells.name) or given.str.match(DATE).any():
         roster.withheld[cells.name] = "they may identify people"
     elif not is_short and given.str.casefold().nunique() > max(len(given) / 2, 2):
         roster.withheld[cells.name] = "they hold text or long numbers, which may identify people"

@@ -13,7 +13,15 @@ from gazespan.core.scoring import ScoringOptions
 from gazespan.core.words import count, some
 from gazespan.store.identity import first_spellings
 from gazespan.tables import reading
-from gazespan.tables.codes import Floats, is_blank, numbers, plain_code, plain_label, to_number
+from gazespan.tables.codes import (
+    Floats,
+    is_blank,
+    is_summary,
+    numbers,
+    plain_code,
+    plain_label,
+    to_number,
+)
 from gazespan.tables.files import column_key
 from gazespan.tables.reading import as_labels, each_text, refuse
 
@@ -43,9 +51,14 @@ def total_within(group: Ints, values: ArrayLike) -> Floats:
     return np.asarray(np.bincount(group, np.asarray(values))[group])
 
 
+def distinct_within(group: Ints, values: ArrayLike) -> Floats:
+    """For each row, how many different `values` its `group` has."""
+    return total_within(group, ~pd.Series(combined(group, values)).duplicated())
+
+
 def varies_within(group: Ints, values: ArrayLike) -> Flags:
     """For each row, whether its `group` has more than one of the `values`."""
-    return total_within(group, ~pd.Series(combined(group, values)).duplicated()) > 1
+    return distinct_within(group, values) > 1
 
 
 class TrialTable:
@@ -98,6 +111,8 @@ class TrialTable:
         self.id_column = self._find_ids()
         self.settled.add(column_key(self.id_column or ""))
         self.values = self.frame[[]].assign(participant=self._read_ids(), n_trials=1)
+        if self.id_column:
+            self.drop(is_summary(self.frame[self.id_column]), "of totals or means")
         self._select(options.where)
         self.everyone = set(self.values["participant"].unique())
 

@@ -28,10 +28,9 @@ def add_visits(table: TrialTable, part: str) -> bool:
     bool
         Whether anyone has several visits.
     """
-    apart = [
-        n for n in ("participant", "group", "protocol", *table.options.by) if n in table.values
-    ]
-    columns, person = _visit_columns(table), combined(*(table.values[name] for name in apart))
+    apart = ("participant", "group", "protocol", *table.options.by)
+    person = combined(*(table.values[name] for name in apart if name in table.values))
+    columns = _visit_columns(table)
     sitting = combined(person, *map(table.codes, columns))
     refuse_mixtures(table, person, sitting)
     visit = np.full(len(person), "", object)
@@ -48,12 +47,10 @@ def add_visits(table: TrialTable, part: str) -> bool:
     elif run.max() > 1:
         who = some(table.values["participant"][run > 1].unique())
         table.notes.append(f"Each full run is a visit of its own for {who} {_POOL}.")
-        named = table.values["visit"].astype(str) if columns else None
-        numbered = (
-            run.astype(str)
-            if named is None
-            else named.where(run == 1, named + ", run " + run.astype(str))
-        )
+        numbered = run.astype(str)
+        if columns:
+            named = table.values["visit"].astype(str)
+            numbered = named.where(run == 1, named + ", run " + numbered)
         table.values["visit"] = as_labels(numbered)
     elif sitting.max() > person.max():
         table.notes.append(f"Each level of {listed(columns)} is a visit, fitted apart {_POOL}.")

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from gazespan.core.errors import InputError
-from gazespan.tables.codes import numbers
+from gazespan.tables.codes import numbers_among_strays
 from gazespan.tables.trial_table import TrialTable
 
 _NAME = r"conf(idence)?(rating|resp(onse)?|level|key)?(keys|response)?"
+_MOST_STRAYS = 0.05  # a commoner word, such as "guess", is a rating
 _REVERSED_Z = 3.0  # wrong answers rated surer than right ones, by this many standard errors
 
 
@@ -20,8 +21,8 @@ def read_confidence(table: TrialTable) -> None:
     try:
         if len(columns) > 1:
             raise InputError("Say which column has them, with --column confidence=NAME.")
-        ratings = pd.Series(numbers(table.frame[columns[0]]), table.values.index)
-        ratings = ratings.mask(table.values["n_missed"] > 0)
+        given = numbers_among_strays(table.frame[columns[0]], _MOST_STRAYS, table.notes)
+        ratings = pd.Series(given, table.values.index).mask(table.values["n_missed"] > 0)
         if (middle := _middle(ratings, table.values["n_change_responses"] > 0)) is not None:
             ratings = (ratings - middle).abs()
             table.notes.append(
