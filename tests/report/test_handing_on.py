@@ -3,6 +3,7 @@
 import html
 import io
 import json
+import os
 import re
 import shutil
 from urllib.parse import unquote
@@ -80,6 +81,7 @@ def test_a_study_of_two_groups_is_handed_on(piloted, data, tmp_path, capsys):
     figures = sorted((data / "study/figures").glob("*.svg"))
     assert all(end in text_of(figures[0]) for end in ("north<", "south<"))
     text = text_of(data / "study/manuscript.txt")
+    assert "\n\nTests of gaze" in text
     for number, path in enumerate(figures, 1):
         assert re.search(rf"Figure {number} \(figures/{path.stem}.pdf\)\. .+\. \w.+\.\n", text)
 
@@ -124,6 +126,12 @@ def test_a_session_is_scored_to_another_folder(data, tmp_path, capsys):
     assert str(out / "report.html") in command(capsys, "score", session, "--out", out).out
     assert sorted(session.rglob("*")) == before and (out / "trials.csv").read_bytes() == trials
     assert "not overwritten" in command(capsys, "score", session, "--out", out).err
+
+
+def test_a_study_of_a_read_only_folder_asks_for_another_at_once(data, capsys, monkeypatch):
+    monkeypatch.setattr("os.access", lambda _, mode: mode != os.W_OK)  # root may write anywhere
+    message = command(capsys, "study", data).err
+    assert "is read-only. Give --out" in message and "Sessions scored" not in message
 
 
 def test_bids_has_the_rosters_age_and_sex(data, tmp_path, capsys):

@@ -15,7 +15,7 @@ from gazespan.core.scoring import ScoringOptions
 from gazespan.core.words import count, listed
 from gazespan.gaze.live.centre import TRIALS_KEPT
 from gazespan.gaze.scoring.offset import LEAST_OFFSET_DEG
-from gazespan.group.cohort import NO_GROUP, SIMULATED, grouped, roster_groups
+from gazespan.group.cohort import NO_GROUP, SIMULATED, Findings, grouped, roster_groups
 from gazespan.lab.tasks import BUILT_IN
 from gazespan.store.reader import read_session
 from gazespan.study.entries import Entry, Pool, tally
@@ -27,8 +27,8 @@ _MOST_DURATIONS = 4  # of one display; more are given as a range
 _STAND_INS = {"mock": "a mock tracker", "mouse": "the mouse", "replay": "replaying a recording"}
 
 
-def methods(pool: Pool, analysis: Iterable[str]) -> list[str]:
-    """Return paragraphs on the participants, on the procedure, and of the `analysis` sentences."""
+def methods(pool: Pool, *analyses: Findings) -> list[str]:
+    """Return paragraphs on the participants, on the procedure, and on each of the `analyses`."""
     sentences: list[str] = []
     if headers := pool.headers:
         protocol = pool.paradigm.protocol_model.model_validate(headers[0].protocol)
@@ -43,7 +43,8 @@ def methods(pool: Pool, analysis: Iterable[str]) -> list[str]:
             "The trials came from a table, which does not record the procedure. They were analysed "
             f"with gazespan {version('gazespan')}."
         )
-    paragraphs = _participants(pool), [*sentences, *_trial_counts(pool)], analysis
+    sentences += _trial_counts(pool)
+    paragraphs = _participants(pool), sentences, *(each.methods for each in analyses)
     return [text for text in map(" ".join, paragraphs) if text]
 
 

@@ -79,6 +79,9 @@ def check_folder(out: Path) -> list[str]:
     if out.is_file() or is_session(out):
         what = "a file" if out.is_file() else "a session"
         raise InputError(f"{out} is {what}. Give --out a folder of its own.")
+    nearest = next(folder for folder in (out, *out.resolve().parents) if folder.exists())
+    if not os.access(nearest, os.W_OK):
+        raise InputError(f"{nearest} is read-only. Give --out a folder elsewhere.")
     written = _written(out)
     digests = {name: sha256(out / name) for name in _FILES if (out / name).exists()}
     for name, digest in digests.items():

@@ -34,10 +34,11 @@ def study_page(study: Study, out: Path) -> Page:
     for pool in analysed:
         found = pool.paradigm.analyse(pool.cohort)
         found.results = found.results or list(found.summary)
-        found.add(gaze_findings(pool.cohort))
-        found.add(courses[pool])
+        gaze = gaze_findings(pool.cohort)
+        gaze.add(courses[pool])
+        paragraphs.append(_text(f"Methods: {pool.cohort.title}", methods(pool, found, gaze)))
+        found.add(gaze)
         own = _marked(found.sections, pool)
-        paragraphs.append(_text(f"Methods: {pool.cohort.title}", methods(pool, found.methods)))
         results = found.results
         if pool not in leading:  # its cautions stay out of the top of the page
             results = [*results, *found.cautions]
@@ -171,7 +172,7 @@ def _every_session(study: Study, out: Path) -> Section:
         ]
         for entry in study.entries
     ]
-    table = Table(["Session", "Group", "Cohort", "Result", "Status"], rows)
+    table = Table(["Session", "Group", "Sample", "Result", "Status"], rows)
     return Section("Every session", [table], folded=True)
 
 

@@ -1,11 +1,9 @@
 """Workbooks, JSON, and the data files of SPSS, R and MATLAB."""
 
-import importlib
 import json
 import re
 import warnings
 import zipfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +76,9 @@ def read_json(path: Path, text: str) -> list[dict[str, Any]]:
     return [row for each in lists for row in each]
 
 
-def _spss(pyreadstat: Any, path: Path) -> dict[str, Any]:
+def _spss(path: Path) -> dict[str, Any]:
+    import pyreadstat
+
     frame, about = pyreadstat.read_sav(str(path))
     for column, labels in about.variable_value_labels.items():
         # A label says what a code means, unless it only spells the number out, as "4 items" does.
@@ -87,30 +87,26 @@ def _spss(pyreadstat: Any, path: Path) -> dict[str, Any]:
     return {path.stem: frame}
 
 
-def _r(rdata: Any, path: Path) -> dict[str, Any]:
+def _r(path: Path) -> dict[str, Any]:
+    import rdata
+
     if path.suffix.lower() == ".rds":
         return {path.stem: rdata.read_rds(path, default_encoding="utf-8")}
     return dict(rdata.read_rda(path, default_encoding="utf-8"))
 
 
-# For each suffix, the library to import and the function that uses it.
-READERS: dict[str, tuple[str, Callable[[Any, Path], dict[str, Any]]]] = {
-    ".sav": ("pyreadstat", _spss),
-    ".mat": ("scipy.io", read_matlab),
-    **dict.fromkeys((".rds", ".rdata", ".rda"), ("rdata", _r)),
-}
+READERS = {".sav": _spss, ".mat": read_matlab, ".rds": _r, ".rdata": _r, ".rda": _r}
 
 
 def read_objects(path: Path) -> dict[str, pd.DataFrame]:
     """Each table in a statistics program's file, longest first."""
-    library, read = READERS[path.suffix.lower()]
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # about classes of object that are not tables
-            found = read(importlib.import_module(library), path)
-    except ImportError:
+            found = READERS[path.suffix.lower()](path)
+    except ImportError as error:
         raise InputError(
-            f"Reading {path.name} needs {library}. Install gazespan with its `tables` extra, or "
+            f"Reading {path.name} needs {error.name}. Install gazespan with its `tables` extra, or "
             "save the table as CSV."
         ) from None
     except Exception as error:  # each library has its own kinds

@@ -16,9 +16,11 @@ Struct = dict[str, Any]
 Tables = Iterator[tuple[str, pd.DataFrame]]
 
 
-def read_matlab(scipy_io: Any, path: Path) -> dict[str, pd.DataFrame]:
-    """Each table in the file at `path`, by name. `scipy_io` is that module."""
-    loaded = scipy_io.loadmat(path, simplify_cells=True)
+def read_matlab(path: Path) -> dict[str, pd.DataFrame]:
+    """Each table in the file at `path`, by name."""
+    from scipy.io import loadmat
+
+    loaded = loadmat(path, simplify_cells=True)
     saved = {name: value for name, value in loaded.items() if not name.startswith("__")}
     return dict(_tables(path.stem, saved, depth=0))
 
@@ -76,7 +78,7 @@ def _arrays_of_one_size(structs: list[Struct]) -> list[list[str]]:
     """Each set of two or more fields whose arrays have the same size, in all of the `structs`."""
     by_shapes: dict[tuple[Any, ...], list[str]] = {}
     for field in structs[0]:
-        values = [struct.get(field) for struct in structs]
+        values: list[Any] = [struct.get(field) for struct in structs]
         shapes = tuple(np.shape(each) if _may_hold_trials(each) else None for each in values)
         by_shapes.setdefault(shapes, []).append(field)
     return [fields for shapes, fields in by_shapes.items() if any(shapes) and len(fields) > 1]

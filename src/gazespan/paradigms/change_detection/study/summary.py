@@ -41,8 +41,8 @@ _MODEL = (
 class CapacitySummary(Summary[CapacityResult]):
     title = "Capacity"
     means_caption = (
-        "Means, with 95% intervals. With three people or more, those of K, attention and effective "
-        "capacity are the hierarchical model's, which leaves nobody out for an undetermined K."
+        "Means, with 95% intervals. K, attention and effective capacity come from one model of the "
+        "whole group (if it has three people), so nobody is left out for an uncertain K."
     )
 
     def __init__(self, cohort: Cohort[CapacityResult]) -> None:
