@@ -7,7 +7,7 @@ import numpy as np
 from gazespan.core.samples import both_eyes
 from gazespan.gaze.events import find_events
 from gazespan.gaze.fixations import find_fixations
-from gazespan.gaze.recordings.edf_library import elements
+from gazespan.gaze.recordings import edf_library
 from gazespan.gaze.recordings.reader import read_recording
 from gazespan.gaze.scoring.targets import fixated_from
 from gazespan.lab.tasks import find_task
@@ -31,7 +31,8 @@ def agreement(path, degrade=lambda block: block.samples):
     The wobble after a saccade is not compared, since the tracker takes most of it for fixation.
     """
     if path.suffix == ".edf":  # 8 is the end of a fixation
-        ends = (data.fe for kind, data in elements(bytes(path)) if kind == 8)
+        every = edf_library.events(bytes(path), bytearray())
+        ends = (data.fe for kind, data in every if kind == 8)
         events = [(end.eye, end.sttime, end.entime) for end in ends]
     else:
         events = re.findall(r"^EFIX\s+(\w)\s+(\d+)\s+(\d+)", path.read_text("latin-1"), re.M)

@@ -17,8 +17,7 @@ from gazespan.gaze.blinks import has_pupil
 from gazespan.gaze.courses.courses import PUPIL, Courses, X, Y
 from gazespan.gaze.courses.epochs import Span, average, gaze_signals, grid
 from gazespan.gaze.courses.pupil import PupilTrial, clean_pupil, faults, pupil_trial
-from gazespan.gaze.recordings.recording import Recording
-from gazespan.gaze.recordings.trials import RecordedTrial
+from gazespan.gaze.recordings.recording import RecordedTrial, Recording
 
 _AROUND_MS = 2000  # read beyond the epoch, to bridge a blink across its edge
 _BLINK_MARGIN_MS = 50

@@ -12,8 +12,8 @@ from gazespan.gaze.areas import Area, Areas
 from gazespan.gaze.dwell import NOT_AOIS, DwellCounter
 from gazespan.gaze.fixations import FIXATION, find_fixations
 from gazespan.gaze.looks import looks_between, measures_by_area
-from gazespan.gaze.recordings.recording import Recording
-from gazespan.gaze.recordings.trials import RecordedTrial, find_trials
+from gazespan.gaze.recordings.recording import RecordedTrial, Recording
+from gazespan.gaze.recordings.trials import find_trials
 
 _EVERYWHERE = (-math.inf, -math.inf, math.inf, math.inf)
 _USUAL_PX_PER_DEG = 35  # for a file that does not say; it only sets the least saccade

@@ -65,8 +65,7 @@ class _Asc(EyeLinkFile):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._number = 0  # of the line that was last read
-        self._header: Header | None = None  # of the block whose END has yet to come
-        self._runs: list[tuple[int, bytes]] = []  # its samples' lines, by the first one's number
+        self._runs: list[tuple[int, bytes]] = []  # the open block's lines, by the first's number
         self._marks_blocks = True
 
     def read(self, text: bytes) -> Recording:
@@ -78,12 +77,7 @@ class _Asc(EyeLinkFile):
             self._check_last(words)
         self._read_lines(text, last_line, len(text))
         self._close(ended=not self._marks_blocks)
-        if not self.recording.blocks:
-            raise InputError(
-                f"{self.recording.path} has no gaze samples. It is cut short, holds only events, "
-                f"or is {_NOT_ASC}"
-            )
-        return self.finish()
+        return self.finish(f"It is cut short, holds only events, or is {_NOT_ASC}")
 
     def _read_lines(self, text: bytes, start: int, end: int) -> None:
         for found in _LINE_OF_WORDS.finditer(text, start, end):
@@ -96,13 +90,13 @@ class _Asc(EyeLinkFile):
             self._read_samples(text[start:end])
 
     def _read_words(self, line: str) -> None:
-        header, here = self._header, f"line {self._number}"
+        header, here = self.header, f"line {self._number}"
         if message := _MESSAGE.match(line):
             return self.add_message(float(message[1].replace(",", ".")), message[2])
         kind, *words = line.split()
         if kind == "START":
             self._close(ended=False)
-            self._header = Header(here)
+            self.header = Header(here)
         elif header is None:
             pass
         elif kind == "END":
@@ -132,7 +126,7 @@ class _Asc(EyeLinkFile):
         """A run of lines that begin with digits."""
         first, n_lines = self._number + 1, run.count(b"\n")
         self._number += n_lines
-        if self._header is None:
+        if self.header is None:
             if not (found := re.search(b"\n" + _SAMPLE, run)):  # a calibration's rows are indented
                 return
             first, run = first + run.count(b"\n", 0, found.start()), run[found.start() :]
@@ -144,20 +138,18 @@ class _Asc(EyeLinkFile):
             if not (flags := re.match(b"\n" + _SAMPLE + rb".*?" + _FLAGS, run)):
                 raise InputError(f"{self.recording.path} is {_NOT_ASC}")
             eyes = ("left", "right") if len(flags[1]) == 5 else ("left",)
-            self._header = Header(f"line {first}", eyes=eyes)
+            self.header = Header(f"line {first}", eyes=eyes)
         if self.calibrating:
             return self.leave_out(NOT_GAZE, f"line {first}", n_lines)
-        if not self._header.eyes:
+        if not self.header.eyes:
             raise self.error(f"line {first}", "no SAMPLES line says which eyes this sample is of")
         if not self._runs:
-            self._header.screen = self.screen
+            self.header.screen = self.screen
         return self._runs.append((first, run))
 
     def _close(self, ended: bool) -> None:
-        header, runs = self._header, self._runs
-        self._header, self._runs = None, []
-        if header and not ended:
-            self.note_no_end(header)
+        header, runs = self.take_header(ended), self._runs
+        self._runs = []
         if not header or not runs:
             return
 
@@ -166,20 +158,17 @@ class _Asc(EyeLinkFile):
             return f"line {np.concatenate(lines)[after + n]}"
 
         rows = self._parse(b"".join(run for _, run in runs)[1:], header.eyes, place)
-        if self._marks_blocks:
-            return self.add_block(header, rows["ms"], rows["values"], place)
         steps = np.diff(rows["ms"])
-        edges = np.flatnonzero((steps > _LONGEST_GAP_MS) | (steps < 0)) + 1
-        for first, last in pairwise([0, *edges.tolist(), len(rows)]):
-            own = rows[first:last]
-            self.add_block(header, own["ms"], own["values"], partial(place, after=first))
-        return None
+        is_edge = [] if self._marks_blocks else (steps > _LONGEST_GAP_MS) | (steps < 0)
+        for first, last in pairwise([0, *np.flatnonzero(is_edge) + 1, len(rows)]):
+            ms, gaze = rows["ms"][first:last], rows["gaze"][first:last].transpose(1, 2, 0)
+            self.add_block(header, ms, gaze, partial(place, after=first))
 
     def _parse(self, text: bytes, eyes: tuple[str, ...], place: Callable[[int], str]) -> np.ndarray:
         """Every line must have as many columns as the first."""
-        n_more = max(len(io.BytesIO(text).readline().split()) - 1 - 3 * len(eyes), 0)
-        columns = [("ms", "f8"), ("values", "f4", (len(eyes), 3)), ("more", "S1", (n_more,))]
         plain = text.translate(_FOR_NUMPY) + b"\n"
+        n_more = max(len(io.BytesIO(text).readline().split()) - 1 - 3 * len(eyes), 0)
+        columns = [("ms", "f8"), ("gaze", "f4", (len(eyes), 3)), ("more", "S1", (n_more,))]
         missing, damaged = _points(plain)  # numpy would accept 384. and .5
         if damaged:
             n = plain.count(b"\n", 0, damaged[0])
@@ -198,7 +187,7 @@ class _Asc(EyeLinkFile):
         """A last line with no line end. An editor may only have trimmed it."""
         before = self._runs[-1][1].rpartition(b"\n")[2].split() if self._runs else [b""]
         is_whole = (len(words), len(words[-1])) == (len(before), len(before[-1]))
-        if self._header is None or words[0] == b"END":
+        if self.header is None or words[0] == b"END":
             self.recording.notes.append("The last line has no end: the file may be truncated.")
         elif not (words[0][:1].isdigit() and is_whole):
             raise InputError(

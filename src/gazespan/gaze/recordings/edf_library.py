@@ -6,71 +6,67 @@ which give the true times.
 """
 
 import ctypes
-import functools
+import importlib.util
 import pickle
+import runpy
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
-
-import numpy as np
 
 COPY = "recording.edf"
 MESSAGE, RECORDING, _SAMPLE = 24, 30, 200
 _MEND = 2  # this level of checking also takes the samples within a blink for missing
-_HALF_MS = 0x0002
-_KEPT = np.dtype([("ms", "f8"), ("values", "f4", (2, 3)), ("px_per_deg", "f4")])
-_BATCH_BYTES = 500_000  # most of a sample is velocities, which are dropped a batch at a time
+SAMPLE_BYTES = 32  # what is kept of the library's sample: `time`, and its fields from `pa` to `rx`
 
 # The number of samples before it, its kind, its time, and what it says.
 Mark = tuple[int, int, float, Any]
 
 
-def elements(name: bytes, share: int = 0, n_shares: int = 1) -> Iterator[tuple[int, Any]]:
-    """The kind and data of each element in a share of the file. Samples come as runs of bytes."""
-    from eyelinkio.edf import _edf2py as api
+def _bindings() -> Any:
+    """Run alone, since importing eyelinkio would load numpy again for each file."""
+    package = importlib.util.find_spec("eyelinkio")
+    assert package and package.origin
+    return SimpleNamespace(**runpy.run_path(str(Path(package.origin).parent / "edf/_edf2py.py")))
 
-    error = ctypes.c_int(1)
-    file = ctypes.cast(api.edf_open_file(name, _MEND, 1, 1, ctypes.byref(error)), ctypes.c_void_p)
-    if not file or error.value:
+
+def events(
+    name: bytes, samples: bytearray, share: int = 0, n_shares: int = 1
+) -> Iterator[tuple[int, Any]]:
+    """The kind and data of each event in a share of the file. Samples are added to `samples`."""
+    api, error = _bindings(), ctypes.c_int(1)
+    opened = api.edf_open_file(name, _MEND, 1, 1, ctypes.byref(error))
+    if not opened or error.value:
         raise OSError(f"SR Research's library gives error {error.value}")
     # These two run for each sample, and are quickest with no declared types and no change of lock.
-    library = ctypes.PyDLL(api.fname)
-    advance, address = library.edf_get_next_data, library.edf_get_float_data
-    address.restype = ctypes.c_void_p
-    sample = ctypes.c_char * ctypes.sizeof(api.FSAMPLE)
-    bytes_at = functools.cache(lambda at: memoryview(sample.from_address(at)))
+    library, file = ctypes.PyDLL(api.fname), ctypes.byref(opened.contents)
+    advance, fetch = library.edf_get_next_data, library.edf_get_float_data
+    fetch.restype, known_address = ctypes.c_void_p, None
     length = library.edf_get_element_count(file) // n_shares
     for _ in range(share * length):  # passing over an element costs a tenth of fetching it
         advance(file)
-    run = bytearray()
     for _ in range(length if share < n_shares - 1 else sys.maxsize):
-        if (kind := advance(file)) == _SAMPLE:
-            run += bytes_at(address(file))
-            continue
-        if not kind:
-            break
-        yield _SAMPLE, run
-        yield kind, api.ALLF_DATA.from_address(address(file))
-        run = bytearray()
-    yield _SAMPLE, run
-
-
-def unpack(share: int, n_shares: int) -> tuple[np.ndarray, list[Mark]]:
-    """The samples; and the messages, and starts and ends of blocks, that lie among them."""
-    from eyelinkio.edf._edf2py import FSAMPLE
-
-    layout, batch, n_samples = np.dtype(FSAMPLE), bytearray(), 0
-    batches: list[np.ndarray] = []
-    marks: list[Mark] = []
-    for kind, data in elements(COPY.encode(), share, n_shares):
+        if not (kind := advance(file)):
+            return
+        if (address := fetch(file)) != known_address:  # the library reuses one place
+            known_address, data = address, api.ALLF_DATA.from_address(address)
+            raw, fields = memoryview(data).cast("B"), api.FSAMPLE
+            time, gaze = raw[: fields.px.offset], raw[fields.pa.offset : fields.ry.offset]
         if kind == _SAMPLE:
-            n_samples += len(data) // layout.itemsize
-            batch += data
-            if len(batch) > _BATCH_BYTES:
-                batches.append(_kept(np.frombuffer(batch, layout)))
-                batch = bytearray()
-        elif kind == MESSAGE and (event := data.fe).message:
+            samples += time
+            samples += gaze
+        else:
+            yield kind, data
+
+
+def unpack(share: int, n_shares: int) -> tuple[bytearray, list[Mark]]:
+    """The samples; and the messages, and starts and ends of blocks, that lie among them."""
+    samples = bytearray()
+    marks: list[Mark] = []
+    for kind, data in events(COPY.encode(), samples, share, n_shares):
+        n_samples = len(samples) // SAMPLE_BYTES
+        if kind == MESSAGE and (event := data.fe).message:
             text = event.message.contents
             raw = ctypes.string_at(ctypes.addressof(text) + 2, max(text.len, 0))
             if words := raw.strip(b"\0").decode(errors="replace").split():
@@ -79,15 +75,7 @@ def unpack(share: int, n_shares: int) -> tuple[np.ndarray, list[Mark]]:
             rec = data.rec
             begun = (round(rec.sample_rate), rec.eye, rec.pupil_type) if rec.state else None
             marks.append((n_samples, kind, rec.time, begun))
-    return np.concatenate([*batches, _kept(np.frombuffer(batch, layout))]), marks
-
-
-def _kept(samples: np.ndarray) -> np.ndarray:
-    kept = np.empty(len(samples), _KEPT)
-    kept["ms"] = samples["time"] + np.where(samples["flags"] & _HALF_MS, 0.5, 0)
-    kept["values"] = np.stack([samples["gx"], samples["gy"], samples["pa"]], axis=-1)
-    kept["px_per_deg"] = samples["rx"]
-    return kept
+    return samples, marks
 
 
 if __name__ == "__main__":

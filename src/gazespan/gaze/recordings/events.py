@@ -8,8 +8,7 @@ import numpy as np
 
 from gazespan.gaze.blinks import has_pupil
 from gazespan.gaze.events import KINDS, Events, find_events
-from gazespan.gaze.recordings.recording import Recording
-from gazespan.gaze.recordings.trials import RecordedTrial
+from gazespan.gaze.recordings.recording import RecordedTrial, Recording
 
 # The columns that come from an event's own fields. Each kind has only some.
 _MEASURES = {

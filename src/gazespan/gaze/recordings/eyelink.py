@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -37,6 +37,7 @@ class EyeLinkFile:
 
     def __init__(self, path: Path) -> None:
         self.recording = Recording(path, [], [], [])
+        self.header: Header | None = None  # of the block that is open
         self.calibrating = False
         self._screens: dict[str, tuple[float, ...]] = {}
         self._last_ms = -math.inf
@@ -61,7 +62,7 @@ class EyeLinkFile:
             self.calibrating = "CALIBRATE" in text or "VALIDATE" in text
 
     def add_block(
-        self, header: Header, ms: NDArray[Any], values: NDArray[Any], place: Callable[[int], str]
+        self, header: Header, ms: NDArray[Any], gaze: Iterable[Any], place: Callable[[int], str]
     ) -> None:
         """Check a block's times against its rate, and keep it.
 
@@ -69,8 +70,8 @@ class EyeLinkFile:
         ----------
         header
             What the file says of it.
-        ms, values
-            For each sample: its time; and the x, y and pupil of each eye.
+        ms, gaze
+            The samples' times; and for each eye, their x, y and pupil.
         place
             Says where in the file the sample of that number is.
         """
@@ -94,8 +95,7 @@ class EyeLinkFile:
         if rate_hz == 2000 and len(steps) and steps[0] == 1:
             ms[0] += 0.5  # the block began on the second of a pair
         eyes = {}
-        for n, eye in enumerate(header.eyes):
-            x, y, pupil = values[:, n].T
+        for eye, (x, y, pupil) in zip(header.eyes, gaze, strict=True):
             seen = (np.minimum(x, y) > -32768) & (np.maximum(x, y) < 1e7) & (pupil > 0)
             eyes[eye] = np.where(seen, x, np.nan), y, pupil
         about = header.screen, header.px_per_deg, header.pupil_measure
@@ -103,16 +103,22 @@ class EyeLinkFile:
             RecordingBlock(as_samples(ms, eyes), rate_hz, header.eyes, *about)
         )
 
-    def note_no_end(self, header: Header) -> None:
-        self.recording.notes.append(
-            f"The block that starts on {header.place} has no END: the file may be truncated."
-        )
+    def take_header(self, ended: bool) -> Header | None:
+        """That of the open block, which is then closed. `ended` is whether the file closed it."""
+        header, self.header = self.header, None
+        if header and not ended:
+            self.recording.notes.append(
+                f"The block that starts on {header.place} has no END: the file may be truncated."
+            )
+        return header
 
     def leave_out(self, what: str, place: str, count: int = 1) -> None:
         first, so_far = self._left_out.get(what, (place, 0))
         self._left_out[what] = first, so_far + count
 
-    def finish(self) -> Recording:
+    def finish(self, why_empty: str) -> Recording:
+        if not self.recording.blocks:
+            raise InputError(f"{self.recording.path} has no gaze samples. {why_empty}")
         notes = self.recording.notes
         for what, (place, count) in self._left_out.items():
             notes.append(f"Left out, from {place}: {count} {what}.")

@@ -1,7 +1,9 @@
 """A recording from any tracker, as every reader gives it."""
 
+import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +12,7 @@ import numpy as np
 from gazespan.core.errors import InputError
 from gazespan.core.rig import PixelBox
 from gazespan.core.samples import SAMPLE, Samples
+from gazespan.gaze.areas import Area
 
 
 class NotSamples(InputError):
@@ -42,13 +45,46 @@ class RecordingBlock:
         return float(self.samples["time_s"][-1]) + 1 / self.rate_hz
 
 
-class TableTrial(NamedTuple):
-    """A trial that a table's column marks. Its clock may start afresh."""
+@dataclass
+class Announced:
+    """What the messages from one TRIALID to the next say."""
 
-    name: str
-    block: RecordingBlock
-    messages: list[Message]
-    variables: dict[str, str]
+    trial_id: str = ""
+    areas: dict[str, Area] = field(default_factory=dict)
+    aborted: bool = False
+
+
+@dataclass
+class RecordedTrial:
+    """By default, the whole recording. Times are seconds on the tracker's clock."""
+
+    blocks: list[RecordingBlock]  # that may hold its samples
+    name: str = ""
+    onset: float = -math.inf
+    offset: float = math.inf
+    announced: Announced = field(default_factory=Announced)
+    has_end: bool = False  # whether its own message ended it
+    occurrence: int = 1  # among the trials of its name
+    messages: list[Message] = field(default_factory=list)
+    variables: dict[str, str] = field(default_factory=dict)
+
+    def time_of(self, words: str) -> float | None:
+        """When its first message that begins with these `words` was sent, if it has one."""
+        sent = (ms / 1000 for ms, text in self.messages if after(text, words) is not None)
+        return next(sent, None)
+
+    def parts(self, around_s: float = 1) -> list[RecordingBlock]:
+        """Its share of each block, with `around_s` either side for events that cross its edges."""
+        parts = []
+        earliest = bisect_right(self.blocks, self.onset, key=lambda block: block.end_s)
+        latest = bisect_left(self.blocks, self.offset, key=lambda block: block.start_s)
+        for block in self.blocks[earliest:latest]:
+            times = block.samples["time_s"]
+            first = bisect_left(times, self.onset - around_s)
+            last = bisect_left(times, self.offset + around_s)
+            if first < last:
+                parts.append(replace(block, samples=block.samples[first:last]))
+        return parts
 
 
 @dataclass(frozen=True)
@@ -57,11 +93,20 @@ class Recording:
     blocks: list[RecordingBlock]
     messages: list[Message]
     notes: list[str]  # what the user should know of this file
-    table_trials: list[TableTrial] = field(default_factory=list)
+    # Those that a table's column marks. Each has one block, whose clock may start afresh.
+    table_trials: list[RecordedTrial] = field(default_factory=list)
 
     @property
     def n_samples(self) -> int:
         return sum(len(block.samples) for block in self.blocks)
+
+
+def after(text: str, words: str) -> str | None:
+    """The rest of a message that begins with these words, in any case."""
+    if text[: len(words)].casefold() != words.casefold():
+        return None
+    rest = text[len(words) :]
+    return None if rest[:1].strip() else rest.strip()
 
 
 def as_samples(ms: np.ndarray, eyes: Mapping[str, Sequence[np.ndarray]]) -> Samples:

@@ -14,9 +14,9 @@ from gazespan.core.words import count, listed, quoted, some
 from gazespan.gaze.recordings.recording import (
     Message,
     NotSamples,
+    RecordedTrial,
     Recording,
     RecordingBlock,
-    TableTrial,
     as_samples,
 )
 from gazespan.tables.codes import Floats, is_blank, numbers, plain_label
@@ -67,7 +67,8 @@ class _Table:
             messages = list(map(Message, self._ms[sent].tolist(), texts[sent]))
             recording.blocks.append(block)
             if name := plain_label(names[own[0]]):
-                trial = TableTrial(name, block, messages, self._variables(own))
+                trial = RecordedTrial([block], name, block.start_s, block.end_s)
+                trial.messages, trial.variables = messages, self._variables(own)
                 recording.table_trials.append(trial)
             else:
                 recording.messages.extend(messages)
@@ -155,16 +156,17 @@ class _Table:
         return RecordingBlock(samples, rate_hz, ("left",), None, None, measure)
 
     def _variables(self, rows: Rows) -> dict[str, str]:
-        """The other columns that hold one value throughout these rows."""
+        """The columns, but for the samples' own, that hold one value throughout these rows."""
         variables = {}
-        for name in self._frame.columns.difference(list(self._columns.values()), sort=False):
+        of_samples = [name for role, name in self._columns.items() if role != "trial"]
+        for name in self._frame.columns.difference(of_samples, sort=False):
             cells = self._frame[name].array[rows]
             if len(values := set(cells.unique()) - {""}) == 1:
                 variables[name] = plain_label(values.pop())
         return variables
 
-    def _check_repeats(self, trials: list[TableTrial]) -> None:
-        contents = Counter((trial.name, hash(trial.block.samples.tobytes())) for trial in trials)
+    def _check_repeats(self, trials: list[RecordedTrial]) -> None:
+        contents = Counter((t.name, hash(t.blocks[0].samples.tobytes())) for t in trials)
         if copied := [name for (name, _), n in contents.items() if n > 1]:
             raise InputError(
                 f"{self._path.name} holds the samples of trial {copied[0]} twice, as when a table "

@@ -2,9 +2,7 @@
 
 import math
 import re
-from bisect import bisect_left, bisect_right
 from collections import Counter
-from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -12,59 +10,16 @@ from gazespan.core.decoding import encoding_of
 from gazespan.core.errors import InputError
 from gazespan.gaze.areas import Area
 from gazespan.gaze.dwell import NOT_AOIS
-from gazespan.gaze.recordings.recording import Message, Recording, RecordingBlock
+from gazespan.gaze.recordings.recording import Announced, RecordedTrial, Recording, after
 from gazespan.gaze.recordings.variables import trial_variables
 from gazespan.store.layout import VIEWER
 
 TRIAL_START, TRIAL_END = "TRIALID", "TRIAL_RESULT"
 _ABORTED = ("1", "2", "3", "-1")  # pylink's codes for repeat, skip, abort and error
-_AROUND_S = 1
 _MAX_AREA_FILE_BYTES = 1_000_000
 _NUMBER = r"-?\d{1,9}(?:[.,]\d+)?"
 _BOXED = re.compile(rf"(RECTANGLE|ELLIPSE)\s+(\d+)((?:\s+{_NUMBER}){{4}})(?:\s+(.*))?")
 _FREEHAND = re.compile(r"(FREEHAND)\s+(\d+)((?:\s+-?[\d.]+,\s?-?[\d.]+){3,})(?:\s+(.*))?")
-
-
-@dataclass
-class Announced:
-    """What the messages from one TRIALID to the next say."""
-
-    trial_id: str = ""
-    areas: dict[str, Area] = field(default_factory=dict)
-    aborted: bool = False
-
-
-@dataclass
-class RecordedTrial:
-    """By default, the whole recording. Times are seconds on the tracker's clock."""
-
-    blocks: list[RecordingBlock]  # that may hold its samples
-    announced: Announced = field(default_factory=Announced)
-    name: str = ""
-    onset: float = -math.inf
-    offset: float = math.inf
-    has_end: bool = False  # whether its own message ended it
-    occurrence: int = 1  # among the trials of its name
-    messages: list[Message] = field(default_factory=list)
-    variables: dict[str, str] = field(default_factory=dict)
-
-    def time_of(self, words: str) -> float | None:
-        """When its first message that begins with these `words` was sent, if it has one."""
-        sent = (ms / 1000 for ms, text in self.messages if _after(text, words) is not None)
-        return next(sent, None)
-
-    def parts(self, around_s: float = _AROUND_S) -> list[RecordingBlock]:
-        """Its share of each block, with `around_s` either side for events that cross its edges."""
-        parts = []
-        earliest = bisect_right(self.blocks, self.onset, key=lambda block: block.end_s)
-        latest = bisect_left(self.blocks, self.offset, key=lambda block: block.start_s)
-        for block in self.blocks[earliest:latest]:
-            times = block.samples["time_s"]
-            first = bisect_left(times, self.onset - around_s)
-            last = bisect_left(times, self.offset + around_s)
-            if first < last:
-                parts.append(replace(block, samples=block.samples[first:last]))
-        return parts
 
 
 def find_trials(
@@ -87,7 +42,7 @@ def find_trials(
     if recording.table_trials:
         if start or end:
             raise InputError(f"A column marks {recording.path}'s trials. Give no --start or --end.")
-        return _numbered([_of_table(*each) for each in recording.table_trials])
+        return _numbered(recording.table_trials)
     trials = _between_messages(recording, start or TRIAL_START, end or TRIAL_END, with_areas)
     if (start or end) and not trials[0].name:
         raise InputError(
@@ -108,41 +63,37 @@ def find_trials(
     return trials
 
 
-def _of_table(
-    name: str, block: RecordingBlock, messages: list[Message], variables: dict[str, str]
-) -> RecordedTrial:
-    return RecordedTrial(
-        [block], Announced(), name, block.start_s, block.end_s, True, 1, messages, variables
-    )
-
-
 def _between_messages(
     recording: Recording, start: str, end: str, with_areas: bool
 ) -> list[RecordedTrial]:
     trials: list[RecordedTrial] = []
-    starts = []
+    starts: list[int] = []
     announced = for_all = Announced()
-    for position, message in enumerate(recording.messages):
-        tracker_ms, text = message
-        if (trial_id := _after(text, TRIAL_START)) is not None:
+    messages = recording.messages
+    heeded = tuple(w.casefold() for w in (start, end, TRIAL_START, TRIAL_END, "IAREA", "!V IAREA"))
+    for position, (tracker_ms, text) in enumerate(messages):
+        if not text.casefold().startswith(heeded):  # most are variables
+            continue
+        if (trial_id := after(text, TRIAL_START)) is not None:
             announced = Announced(trial_id, dict(for_all.areas))
-        elif (result := _after(text, TRIAL_END)) is not None:
+        elif (result := after(text, TRIAL_END)) is not None:
             announced.aborted = result in _ABORTED
         elif with_areas and (described := _area_in(text)):
             _add_areas(recording, described, announced.areas)
-        name, ends = _after(text, start), _after(text, end) is not None
+        name, ends = after(text, start), after(text, end) is not None
         if trials and trials[-1].offset == math.inf and (ends or name is not None):
             trials[-1].offset, trials[-1].has_end = tracker_ms / 1000, ends
-            if name is None:
-                trials[-1].messages.append(message)
+            trials[-1].messages = messages[starts[-1] : position + 1 if name is None else position]
         if name is not None:
-            trials.append(RecordedTrial(recording.blocks, announced, name, tracker_ms / 1000))
+            trials.append(
+                RecordedTrial(recording.blocks, name, tracker_ms / 1000, math.inf, announced)
+            )
             starts.append(position)
-        if trials and trials[-1].offset == math.inf:
-            trials[-1].messages.append(message)
     if not trials:
-        return [RecordedTrial(recording.blocks, announced, messages=recording.messages)]
-    variables, notes = trial_variables(recording.messages, starts)
+        return [RecordedTrial(recording.blocks, announced=announced, messages=messages)]
+    if trials[-1].offset == math.inf:
+        trials[-1].messages = messages[starts[-1] :]
+    variables, notes = trial_variables(messages, starts)
     recording.notes.extend(notes)
     for trial, own in zip(trials, variables, strict=True):
         trial.variables = own
@@ -175,23 +126,15 @@ def _numbered(trials: list[RecordedTrial]) -> list[RecordedTrial]:
     return trials
 
 
-def _after(text: str, words: str) -> str | None:
-    """The rest of a message that begins with these words, in any case."""
-    if text[: len(words)].casefold() != words.casefold():
-        return None
-    rest = text[len(words) :]
-    return None if rest[:1].strip() else rest.strip()
-
-
 def _area_in(text: str) -> str | None:
     """gazespan's EDFs list areas without the !V, and name a file that repeats them with times."""
-    if (described := _after(text, "IAREA")) and _BOXED.fullmatch(described):
+    if (described := after(text, "IAREA")) and _BOXED.fullmatch(described):
         return described
-    return None if f"FILE {VIEWER}/" in text else _after(text, "!V IAREA")
+    return None if f"FILE {VIEWER}/" in text else after(text, "!V IAREA")
 
 
 def _add_areas(recording: Recording, described: str, areas: dict[str, Area]) -> None:
-    file = _after(described, "FILE")
+    file = after(described, "FILE")
     for line in _area_lines(recording, file) if file else [described]:
         if not (found := _BOXED.fullmatch(line) or _FREEHAND.fullmatch(line)):
             raise InputError(
