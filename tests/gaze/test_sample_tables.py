@@ -63,8 +63,8 @@ def test_trials_have_their_messages_variables_and_pupil(tmp_path):
     assert read.n_samples == 60
     trials = find_trials(read)
     assert [(t.name, t.variables, t.time_of("cue")) for t in trials] == [
-        ("1", {"side": "left"}, 0.04),
-        ("2", {"side": "right"}, 0.04),
+        ("1", {"trial": "1", "side": "left"}, 0.04),
+        ("2", {"trial": "2", "side": "right"}, 0.04),
     ]
     (block,) = trials[1].parts()
     assert (block.rate_hz, block.px_per_deg, block.pupil_measure) == (250, 40, "diameter")

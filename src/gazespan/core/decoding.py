@@ -3,8 +3,6 @@
 import re
 from pathlib import Path
 
-import chardet
-
 from gazespan.core.errors import InputError
 
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251", "mac-roman")
@@ -12,6 +10,8 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "cp1252", "cp1251", "mac-roman")
 
 def encoding_of(content: bytes) -> str:
     """The likeliest of the documented encodings, judged on all of `content`."""
+    import chardet  # slow to load, and an EyeLink's files seldom need it
+
     found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS)
     return found["encoding"] or "utf-8"
 

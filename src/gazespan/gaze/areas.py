@@ -1,13 +1,17 @@
 """Areas of interest, in screen pixels."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gazespan.core.rig import PixelBox
+if TYPE_CHECKING:  # settings are slow to load, and recordings need none
+    from gazespan.core.rig import PixelBox
+
 
 Floats = NDArray[np.float64]
 ELSEWHERE, OFF_SCREEN = "elsewhere", "off_screen"
@@ -24,11 +28,11 @@ class Area:
     corners: Sequence[Sequence[float]] = ()
 
     @classmethod
-    def polygon(cls, corners: Sequence[Sequence[float]]) -> "Area":
+    def polygon(cls, corners: Sequence[Sequence[float]]) -> Area:
         xs, ys = zip(*corners, strict=True)
         return cls((min(xs), min(ys), max(xs), max(ys)), "polygon", corners)
 
-    def widened(self, margin: float) -> "Area":
+    def widened(self, margin: float) -> Area:
         """A polygon is scaled to fill its new bounds. A margin under 0 may leave nothing."""
         left, top, right, bottom = self.box
         if -2 * margin >= min(right - left, bottom - top):

@@ -1,14 +1,19 @@
 """Dwell: the time that valid gaze lay in each area of interest. `kernel` has the rules."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gazespan.core.records import Attempt
-from gazespan.core.rig import PixelBox
 from gazespan.core.samples import Samples
 from gazespan.gaze.areas import ELSEWHERE, OFF_SCREEN, Areas
+
+if TYPE_CHECKING:  # settings are slow to load, and recordings need none
+    from gazespan.core.records import Attempt
+    from gazespan.core.rig import PixelBox
 
 LOST = "lost"
 NOT_AOIS = (ELSEWHERE, OFF_SCREEN, LOST)

@@ -18,6 +18,7 @@ from gazespan.gaze.courses.courses import PUPIL, Courses, X, Y
 from gazespan.gaze.courses.epochs import Span, average, gaze_signals, grid
 from gazespan.gaze.courses.pupil import PupilTrial, clean_pupil, faults, pupil_trial
 from gazespan.gaze.recordings.recording import RecordedTrial, Recording
+from gazespan.tables.codes import plain_label
 
 _AROUND_MS = 2000  # read beyond the epoch, to bridge a blink across its edge
 _BLINK_MARGIN_MS = 50
@@ -68,7 +69,7 @@ def trace_recording(
     left_out: Counter[str] = Counter()
     epochs, levels = [], []
     for trial in trials:
-        if any(_level(trial, name) != _plain(value) for name, value in request.where.items()):
+        if any(_level(trial, name) != plain_label(value) for name, value in request.where.items()):
             continue
         event_s = trial.time_of(request.at) if request.at else _start_of(trial)
         if trial.announced.aborted:
@@ -149,19 +150,18 @@ def _corrected(epoch: _Epoch, request: TraceRequest) -> Floats:
 
 
 def _level(trial: RecordedTrial, name: str) -> str:
-    return _plain(trial.variables.get(name, "")) or BLANK
+    return plain_label(_variables(trial).get(name, "")) or BLANK
 
 
-def _plain(value: str) -> str:
-    """2445.0 is the same level as 2445."""
-    whole, point, decimals = value.partition(".")
-    return whole if point and whole.lstrip("-").isdecimal() and not decimals.strip("0") else value
+def _variables(trial: RecordedTrial) -> dict[str, str]:
+    """Its name serves as `trial`, unless it has a variable of that name."""
+    return {"trial": trial.name} | trial.variables if trial.name else trial.variables
 
 
 def _require_known(
     recording: Recording, trials: Sequence[RecordedTrial], request: TraceRequest
 ) -> None:
-    known = sorted({name for trial in trials for name in trial.variables})
+    known = sorted({name for trial in trials for name in _variables(trial)})
     for name in (*request.by, *request.where):
         if name not in known:
             alike = [each for each in known if name.casefold() in each.casefold()]
@@ -169,7 +169,7 @@ def _require_known(
             raise InputError(f"{recording.path} has no trial variable called '{name}'. {has}")
     for name, value in request.where.items():
         levels = sorted({_level(trial, name) for trial in trials}, key=natural)
-        if _plain(value) not in levels:
+        if plain_label(value) not in levels:
             recording.notes.append(f"No trial has {name}={value}. Its values: {some(levels)}.")
     if request.at and all(trial.time_of(request.at) is None for trial in trials):
         raise InputError(

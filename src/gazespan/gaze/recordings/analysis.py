@@ -10,8 +10,6 @@ import numpy as np
 from gazespan.core.errors import InputError
 from gazespan.gaze.areas import Area, Areas
 from gazespan.gaze.dwell import NOT_AOIS, DwellCounter
-from gazespan.gaze.fixations import FIXATION, find_fixations
-from gazespan.gaze.looks import looks_between, measures_by_area
 from gazespan.gaze.recordings.recording import RecordedTrial, Recording
 from gazespan.gaze.recordings.trials import find_trials
 
@@ -96,6 +94,9 @@ def _dwell(trial: RecordedTrial, areas: Areas, blink_margin_ms: float) -> dict[s
 
 def _looks(trial: RecordedTrial, areas: Areas) -> dict[str, dict[str, Any]]:
     """Latencies run from the trial's start, or its first sample if that is later."""
+    from gazespan.gaze.fixations import FIXATION, find_fixations  # only --csv waits for these
+    from gazespan.gaze.looks import looks_between, measures_by_area
+
     parts = trial.parts()
     found = [find_fixations(p.samples, p.rate_hz, p.px_per_deg or _USUAL_PX_PER_DEG) for p in parts]
     fixations = np.concatenate([np.empty(0, FIXATION), *found])

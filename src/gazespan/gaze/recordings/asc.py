@@ -26,6 +26,7 @@ _MESSAGE = re.compile(r"MSG\s+(\d{1,10}(?:[.,]\d+)?)\s+(.*)")
 _DECLARATION = re.compile(r"SAMPLES\s+GAZE\s.*RATE\s+(\d{3,4})(?:[.,]0*)?(?!\S)")
 # numpy would take 3e4, +3, inf and nan for numbers, but in a sample they are damage.
 _FOR_NUMPY = bytes.maketrans(b",\teEnN+", b". ?????")
+_WHOLE_TIMES = re.compile(rb"(\d+ .*\n){2}")  # with halves, one of any two has a fraction
 _LONGEST_GAP_MS = 50  # within a block, in a file that does not mark its blocks
 _OTHER_LINES = {
     *("SFIX", "EFIX", "SSACC", "ESACC", "SBLINK", "EBLINK"),
@@ -168,7 +169,8 @@ class _Asc(EyeLinkFile):
         """Every line must have as many columns as the first."""
         plain = text.translate(_FOR_NUMPY) + b"\n"
         n_more = max(len(io.BytesIO(text).readline().split()) - 1 - 3 * len(eyes), 0)
-        columns = [("ms", "f8"), ("gaze", "f4", (len(eyes), 3)), ("more", "S1", (n_more,))]
+        time = "i8" if _WHOLE_TIMES.match(plain) else "f8"  # integers are parsed far sooner
+        columns = [("ms", time), ("gaze", "f4", (len(eyes), 3)), ("more", "S1", (n_more,))]
         missing, damaged = _points(plain)  # numpy would accept 384. and .5
         if damaged:
             n = plain.count(b"\n", 0, damaged[0])

@@ -9,8 +9,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from gazespan.core.devices import Calibration
+from gazespan.gaze.recordings.edf_library import MAGIC
 
-MAGIC = b"SR_RESEARCH"
 _MESSAGE = re.compile(
     rb"\^[\0\1].((?:!CAL |TRIALID |TRIAL_RESULT |!MODE RECORD )[ -~]*)", re.DOTALL
 )

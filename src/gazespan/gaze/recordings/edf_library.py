@@ -15,6 +15,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+MAGIC = b"SR_RESEARCH"  # how every EDF begins
 COPY = "recording.edf"
 MESSAGE, RECORDING, _SAMPLE = 24, 30, 200
 _MEND = 2  # this level of checking also takes the samples within a blink for missing

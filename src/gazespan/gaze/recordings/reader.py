@@ -15,7 +15,7 @@ from typing import Any
 
 from gazespan.core.errors import InputError
 from gazespan.gaze.recordings.asc import looks_like_asc, read_asc
-from gazespan.gaze.recordings.edf import MAGIC
+from gazespan.gaze.recordings.edf_library import MAGIC
 from gazespan.gaze.recordings.edf_samples import read_edf
 from gazespan.gaze.recordings.recording import Recording
 

@@ -1,18 +1,22 @@
 """A recording from any tracker, as every reader gives it."""
 
+from __future__ import annotations
+
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from gazespan.core.errors import InputError
-from gazespan.core.rig import PixelBox
 from gazespan.core.samples import SAMPLE, Samples
 from gazespan.gaze.areas import Area
+
+if TYPE_CHECKING:  # settings are slow to load, and recordings need none
+    from gazespan.core.rig import PixelBox
 
 
 class NotSamples(InputError):
