@@ -55,7 +55,8 @@ def false_findings(people: Sequence[np.ndarray], n_studies: int) -> Iterator[Res
     rng, least = np.random.default_rng(1), []
     for _ in range(n_studies):
         planned = comparisons(null_study(people, rng), ["condition"])
-        found = {f"{each.kind} by {each.factor}": each.run(len(planned)) for each in planned}
+        names = (f"{c.kind} by {c.factor}{' and group' if c.groups else ''}" for c in planned)
+        found = {name: each.run(len(planned)) for name, each in zip(names, planned, strict=True)}
         least.append({name: own[0].p_uncorrected if own else 1 for name, own in found.items()})
     p = pd.DataFrame(least)
     n_false = int(sum(corrected(each, len(p.columns)) < 0.05 for each in p.min(axis=1)))

@@ -106,6 +106,14 @@ def test_with_a_pupil_a_dropout_is_no_blink_and_without_one_its_length_decides()
     assert not len(find_events(samples, 500, PX_PER_DEG).blinks)
 
 
+def test_a_pupil_that_vanishes_abruptly_gets_a_note(tmp_path, capsys):
+    table = pd.DataFrame({"time_ms": np.arange(0, 3000, 2), "x": 500.0, "y": 400.0, "pupil": 3.5})
+    table.loc[[*range(300, 375), *range(900, 990)], ["x", "y", "pupil"]] = np.nan
+    table.to_csv(path := tmp_path / "a.csv", index=False)
+    ran = command(capsys, "events", path, "--px-per-deg", 40)
+    assert "2 losses of 50 to 500 ms but 0 blinks" in ran.err
+
+
 @pytest.mark.parametrize("n", [0, 1, 2, 9])
 def test_a_few_samples_have_no_events(n):
     samples = as_samples(TIMES, noise(TIMES, 0.01))[:n]

@@ -112,7 +112,7 @@ def test_trace_subtracts_the_baseline_in_the_trackers_units(tmp_path, capsys):
     ran = trace(capsys, write_asc(tmp_path / "a.asc"), tmp_path / "out.csv", "--by", "load")
     table = pd.read_csv(tmp_path / "out.csv").set_index(["time_ms", "load"])
     assert table.loc[(500, "high"), "value"] == pytest.approx((90 + 110 + 150) / 3, abs=0.01)
-    assert "gaze position" not in ran.err
+    assert "gaze position" not in ran.err and "brightness (which was not stored" in ran.err
 
 
 @pytest.mark.parametrize(
@@ -142,6 +142,22 @@ def test_trace_says_when_a_table_has_no_pupil(tmp_path, capsys):
     assert ran.code == 2 and "has no pupil sizes" in ran.err
     ran = command(capsys, "trace", source, "--csv", csv, "--column", "pupil=size")
     assert ran.code == 0 and "has no pupil sizes" not in ran.err
+
+
+@pytest.mark.parametrize("by", ["trial", "Item"])
+def test_trace_keeps_a_tables_trials_apart(tmp_path, capsys, by):
+    source, csv = tmp_path / "a.csv", tmp_path / "out.csv"
+    item, step = np.divmod(np.arange(300), 100)
+    table = {"Item": item + 7, "time_ms": 10 * step, "x": 100 * (item + 1), "y": 400}
+    pd.DataFrame(table).to_csv(source, index=False)
+    options = "--signal", "x", "--by", by, "--column", "trial=Item"
+    assert command(capsys, "trace", source, "--csv", csv, *options).code == 0
+    at = pd.read_csv(csv).query("time_ms == 500")
+    assert at[[by, "value", "n_trials"]].to_numpy().tolist() == [
+        [7, 100, 1],
+        [8, 200, 1],
+        [9, 300, 1],
+    ]
 
 
 def test_trace_does_not_average_areas_with_diameters(tmp_path, capsys):

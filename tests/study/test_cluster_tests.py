@@ -38,19 +38,21 @@ def test_a_cluster_does_not_run_from_one_course_into_the_next():
     assert [(each.course, each.columns) for each in found] == [(1, slice(0, 4)), (0, slice(0, 4))]
 
 
-def study(effect=0.0, x_deg=0.0, brightness=0.0, between=False, next_phase_ms=np.inf):
+def study(
+    effect=0.0, x_deg=0.0, brightness=0.0, between=False, next_phase_ms=np.inf, signal="pupil"
+):
     """Twelve people at two levels, one of whom has no pupil, and another a short one."""
     rng, people = np.random.default_rng(2), np.arange(24) if between else np.arange(24) // 2
     is_b = np.arange(24)[:, None] % 2
     names, noise = np.where(is_b[:, 0], "b", "a"), rng.normal(size=(3, 24, len(TIMES)))
     labels = {"group": names, "condition": ""} if between else {"group": "", "condition": names}
     signals = {
-        "pupil": noise[0] + effect * is_b * DURING,
+        signal: noise[0] + effect * is_b * DURING,
         "x_deg": 0.1 * noise[1] + x_deg * is_b + (0 if between else people[:, None]),
         "brightness": 20 + 0 * noise[2] + brightness * is_b * (TIMES < 100),
         "phase_number": 1.0 * is_b * (next_phase_ms <= TIMES),
     }
-    signals["pupil"][0], signals["pupil"][3, 40:] = np.nan, np.nan
+    signals[signal][0], signals[signal][3, 40:] = np.nan, np.nan
     courses = Courses(TIMES, signals, pd.DataFrame({"person": people, **labels}))
     (comparison,) = comparisons(courses, ["condition"])
     return comparison.run(1)[0]
@@ -78,6 +80,29 @@ def test_levels_that_have_a_signal_are_compared_with_the_first_of_them():
     by_size, against_zero = comparisons(Courses(TIMES, signals, labels), ["condition"])
     assert by_size.pairs == [("3", "2"), ("4", "2"), ("5", "2")]
     assert against_zero.factor == "zero"
+
+
+@pytest.mark.parametrize("interaction", [0, 4])
+def test_an_interaction_is_found_and_two_main_effects_are_not_one(interaction):
+    people, is_b = np.divmod(np.random.default_rng(4).permutation(48), 2)
+    is_child = people >= 14
+    size = 5 * is_b + 5 * is_child + interaction * is_b * is_child
+    bias = np.random.default_rng(5).normal(size=(48, len(TIMES))) + np.outer(size, DURING)
+    labels = {"group": np.where(is_child, "child", "adult"), "condition": np.where(is_b, "b", "a")}
+    courses = Courses(TIMES, {"bias": bias}, pd.DataFrame({"person": people, **labels}))
+    (crossed,) = (each for each in comparisons(courses, ["condition"]) if each.groups)
+    found = crossed.run(1)[0]
+    assert (crossed.groups, found.levels) == (("child", "adult"), ("b", "a"))
+    assert (found.p < 0.05 and found.mass > 0) if interaction else found.p > 0.05
+
+
+def test_gaze_that_differs_with_the_displays_is_told_apart():
+    assert study(effect=2, brightness=1, signal="look_items").follows_displays
+    assert not study(effect=2, x_deg=3, signal="look_items").follows_displays
+
+
+def test_unknown_brightness_is_named_with_the_result():
+    assert "cannot be checked" in study(effect=2, brightness=np.nan).caveat
 
 
 def test_a_confound_is_named_with_the_result(capsys):

@@ -92,4 +92,5 @@ def test_noisy_gaze_has_its_microsaccades_withheld_and_not_counted_as_none(tmp_p
     values = {each["name"]: each["value"] for each in stored}
     assert values["microsaccade_rate"] is None and values["saccade_rate"] > 1
     assert pd.read_csv(derived / "event_counts.csv")["n_microsaccades"].isna().all()
-    assert "Because gaze was too noisy" in (derived / "report.html").read_text("utf-8")
+    text = (derived / "report.html").read_text("utf-8")
+    assert "Because gaze was too noisy" in text and "the blink rate may be too low" in text

@@ -49,16 +49,7 @@ def dwell(
 
     given = {name: Area(_box(name, text)) for name, text in options.pairs(aois, "--aoi").items()}
     if session:
-        if (
-            given
-            or by
-            or start
-            or end
-            or csv
-            or columns
-            or px_per_deg
-            or blink_margin != _MARGIN_MS
-        ):
+        if any([given, by, start, end, csv, columns, px_per_deg, blink_margin != _MARGIN_MS]):
             raise InputError(
                 "--session uses the session's own AOIs, trials and blink margin. Give it alone."
             )

@@ -146,9 +146,7 @@ def _plot(files: dict[str, Traced], request: TraceRequest, measure: str, csv: Pa
     terminal.out.print(f"value: {label}")
     if request.signal == "pupil" and measure == "size":
         terminal.notes(["Not every recording says whether it has the pupil's area or diameter."])
-    if request.signal == "pupil" and request.by:
-        unchecked = "Recordings do not hold the screen's brightness. Check it between conditions."
-        terminal.notes(filter(None, [caveat, unchecked]))
+    terminal.notes(filter(None, [caveat]))
     chart = recordings_chart(courses, label, request.at or "the trial's start", rows, caveat)
     names = (f"{csv.stem}{f'-{n}' if n > 1 else ''}.png" for n in itertools.count(1))
     path = next(path for path in map(csv.with_name, names) if not path.exists() and path != csv)

@@ -12,8 +12,8 @@ tracker's noise, and is the same for a pupil recorded as an area or as a diamete
 import numpy as np
 from numpy.typing import NDArray
 
-from gazespan.core.samples import Samples
-from gazespan.gaze.gaps import Spans, bridged, joined, runs, sums
+from gazespan.core.samples import Samples, both_eyes
+from gazespan.gaze.gaps import Spans, bridged, evenly_spaced, joined, runs, sums
 
 _EDGE_S = 0.05  # how long a lid takes to close or open
 _PUPIL_CHANGE = 6  # times its usual change in that time
@@ -46,6 +46,13 @@ def blink_spans(samples: Samples, lost: NDArray[np.bool_], rate_hz: float) -> Sp
         return gaps[is_likely & (sums(shut_eyes(samples, rate_hz), gaps) > 0)]
     is_whole = (gaps[:, 0] > 0) & (gaps[:, 1] < len(lost))
     return gaps[is_likely & is_whole & (seconds <= _LONGEST_BLINK_S)]
+
+
+def count_brief_losses(samples: Samples, rate_hz: float) -> int:
+    """How many losses last as long as blinks do, whether or not they are blinks."""
+    gaps = runs(np.isnan(both_eyes(evenly_spaced(samples, rate_hz), "x")))
+    seconds = np.diff(gaps) / rate_hz
+    return int(np.sum((seconds >= _SHORTEST_BLINK_S) & (seconds <= _LONGEST_BLINK_S)))
 
 
 def has_pupil(samples: Samples) -> bool:

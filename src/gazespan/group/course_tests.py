@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from gazespan.gaze.courses.confounds import pupil_caveat
-from gazespan.gaze.courses.courses import BIAS, PHASE_NUMBER, PUPIL, Courses
+from gazespan.gaze.courses.confounds import confounds, pupil_caveat
+from gazespan.gaze.courses.courses import BIAS, BRIGHTNESS, PHASE_NUMBER, PUPIL, Courses
 from gazespan.gaze.courses.epochs import average
 from gazespan.group.clusters import cluster_test, least_p
 from gazespan.group.statistics import ALPHA, Floats
@@ -39,7 +39,8 @@ class Found(NamedTuple):
     mass: float
     p: float  # corrected for every test of the study's time courses
     p_uncorrected: float
-    caveat: str
+    caveat: str  # for the pupil
+    follows_displays: bool  # for gaze: the levels' displays differ, so it is no surprise
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,7 @@ class Comparison:
     factor: str
     pairs: Sequence[Pair]
     courses: Courses  # a row for each person and level
+    groups: Pair = ()  # for an interaction: the two whose differences between levels are compared
 
     @property
     def least_p(self) -> float:
@@ -64,11 +66,17 @@ class Comparison:
         surviving, found = [c for c in clusters if corrected(c.p, n_tests) < ALPHA], []
         for cluster in surviving or clusters[:1]:
             (signal, pair), (first, last) = tested[cluster.course], times[cluster.columns][[0, -1]]
-            p, caveat = corrected(cluster.p, n_tests), ""
-            if signal == PUPIL and p < ALPHA:
+            p, caveat, follows = corrected(cluster.p, n_tests), "", False
+            if pair and p < ALPHA:
                 own = self.courses.where(self.courses.labels[self.factor].isin(pair))
-                caveat = pupil_caveat(own, self.factor, (first, last))
-            found.append(Found(signal, pair, first, last, cluster.mass, p, cluster.p, caveat))
+                if signal == PUPIL:
+                    caveat = pupil_caveat(own, self.factor, (first, last))
+                elif self.factor != GROUP and not self.groups:
+                    unlike = confounds(own, self.factor, (first, last))
+                    follows = any(each.signal == BRIGHTNESS for each in unlike)
+            found.append(
+                Found(signal, pair, first, last, cluster.mass, p, cluster.p, caveat, follows)
+            )
         return found
 
     def parting_ms(self, pair: Pair) -> float:
@@ -88,7 +96,11 @@ class Comparison:
             until = self.parting_ms(pair)
             samples = [[self._rows(name, level, until) for name in self.signals] for level in pair]
         else:
-            samples = [[self._within(name, pair) for name in self.signals for pair in self.pairs]]
+            changes = [self._within(name, pair) for name in self.signals for pair in self.pairs]
+            group_of = self.courses.labels.drop_duplicates("person")[GROUP].to_numpy()
+            samples = [[c[group_of == group] for c in changes] for group in self.groups] or [
+                changes
+            ]
         has_any = [~np.isnan(np.hstack(sample)).all(axis=1) for sample in samples]
         return [[c[kept] for c in sample] for sample, kept in zip(samples, has_any, strict=True)]
 
@@ -114,7 +126,8 @@ def comparisons(courses: Courses, within: Sequence[str]) -> list[Comparison]:
     courses
         Labelled by `person` and `group`, which is "" for none.
     within
-        The labels that vary within people. Each is tested on the average over the others.
+        The labels that vary within people. Each is tested on the average over the others, and
+        for an interaction with group.
     """
     kinds = {name: [name] for name in (PUPIL, BIAS) if name in courses.signals}
     if courses.looks:
@@ -125,9 +138,13 @@ def comparisons(courses: Courses, within: Sequence[str]) -> list[Comparison]:
         for kind, signals in kinds.items():
             if pairs := _pairs(_levels_with(signals, by_level, factor)):
                 every.append(Comparison(kind, signals, factor, pairs, by_level))
+    within_people = list(every)
     for pair in _pairs(sorted(set(people.labels[GROUP]) - {""})):
         both = people.where(people.labels[GROUP].isin(pair))
         every += [Comparison(kind, signals, GROUP, [pair], both) for kind, signals in kinds.items()]
+        for each in within_people:
+            own = each.courses.where(each.courses.labels[GROUP].isin(pair))
+            every.append(replace(each, courses=own, groups=pair))
     if BIAS in kinds:
         every.append(Comparison(BIAS, [BIAS], ZERO, [()], people))
     return [each for each in every if corrected(each.least_p, 1) < ALPHA]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from gazespan.core.results import Outcome
-from gazespan.core.words import count
+from gazespan.core.words import count, listed
 from gazespan.gaze.courses.confounds import pupil_caveat
 from gazespan.gaze.courses.courses import BIAS, PUPIL, Courses, joined
 from gazespan.gaze.courses.facts import CourseFacts, read_courses
@@ -95,7 +95,7 @@ def _of_session(entry: Entry, facts: CourseFacts) -> Courses:
 def _findings(cohort: _CohortCourses, planned: Sequence[Comparison], n_tests: int) -> Findings:
     found, title = Findings(), cohort.pool.cohort.title
     blocks: list[Content] = list(_charts(cohort))
-    rows = []
+    rows, expected = [], []
     for comparison in planned:
         kind = _KINDS[comparison.kind]
         if corrected(comparison.least_p, n_tests) >= ALPHA:
@@ -105,7 +105,10 @@ def _findings(cohort: _CohortCourses, planned: Sequence[Comparison], n_tests: in
         cohort.pool.cohort.tests.append(_as_test(comparison, clusters))
         if differing := [each for each in clusters if each.p < ALPHA]:
             rows += [_row(comparison, each) for each in differing]
-            found.results.append(f"Exploratory: {_in_words(comparison, differing[0])}")
+            if telling := [each for each in differing if not each.follows_displays]:
+                found.results.append(f"Exploratory: {_in_words(comparison, telling[0])}")
+            else:
+                expected.append(kind)
         else:
             p = p_text(clusters[0].p) if clusters else "no cluster"
             rows.append([kind, _compared(comparison), "", f"no difference found ({p})"])
@@ -125,7 +128,12 @@ def _findings(cohort: _CohortCourses, planned: Sequence[Comparison], n_tests: in
         blocks.append("There are too few people, or levels, to test the time courses.")
     if found.results:
         found.results.append(_NOT_WHEN)
-    elif any(corrected(each.least_p, n_tests) < ALPHA for each in planned):
+    if expected:
+        found.results.append(
+            f"Exploratory: Conditions with different displays also differed in "
+            f"{listed(dict.fromkeys(expected))}."
+        )
+    if not found.results and any(corrected(each.least_p, n_tests) < ALPHA for each in planned):
         found.results.append("The exploratory tests of time courses found no difference.")
     if cohort.has_pupil_window:  # whose tests are written out elsewhere
         found.results += [block.text for block in blocks if isinstance(block, Caution)]
@@ -158,7 +166,7 @@ def _parted(planned: Sequence[Comparison]) -> str:
         f"{' and '.join(pair)}, {ms:,.0f} ms": None
         for each in planned
         for pair in each.pairs
-        if math.isfinite(ms := each.parting_ms(pair))
+        if not each.groups and math.isfinite(ms := each.parting_ms(pair))
     }
     text = "Levels were compared only until their trials were in different phases"
     return f"{text} ({'; '.join(limits)})." if limits else ""
@@ -169,12 +177,14 @@ def _compared(comparison: Comparison, levels: Sequence[str] = ()) -> str:
         return "against zero"
     if not levels and len(comparison.pairs) == 1:
         levels = comparison.pairs[0]
-    return f"{comparison.factor}: {' - '.join(levels) or 'all'}"
+    between = f", by group: {' - '.join(comparison.groups)}" if comparison.groups else ""
+    return f"{comparison.factor}: {' - '.join(levels) or 'all'}{between}"
 
 
 def _row(comparison: Comparison, found: Found) -> list[str]:
     cluster = f"{'higher' if found.mass > 0 else 'lower'}; spans {_span(found)}"
-    result = f"{p_text(found.p)}. {found.caveat}" if found.caveat else p_text(found.p)
+    remark = "The displays differed too." if found.follows_displays else found.caveat
+    result = f"{p_text(found.p)}. {remark}" if remark else p_text(found.p)
     return [label_of(found.signal), _compared(comparison, found.levels), cluster, result]
 
 
@@ -185,7 +195,13 @@ def _span(found: Found) -> str:
 def _in_words(comparison: Comparison, found: Found) -> str:
     way = "higher" if found.mass > 0 else "lower"
     claim = f"was {way} than zero"
-    if found.levels:
+    if comparison.groups:
+        change, (first, second) = " less ".join(found.levels), comparison.groups
+        claim = (
+            f"showed an interaction of group and {comparison.factor}: {change} was {way} for "
+            f"{first} than for {second}"
+        )
+    elif found.levels:
         first, second = found.levels
         claim = f"differed by {comparison.factor}, and was {way} for {first} than for {second}"
     return (

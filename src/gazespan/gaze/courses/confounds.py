@@ -32,6 +32,7 @@ _LIMITS = {
 
 
 class Confound(NamedTuple):
+    signal: str
     cause: str
     extent: str  # between the two levels that differ most
 
@@ -67,13 +68,28 @@ def confounds(
             extent = (
                 f"{limits.wording.format(size=size)} for {ends.index[1]} than for {ends.index[0]}"
             )
-            found.append(Confound(limits.cause, extent))
+            found.append(Confound(signal, limits.cause, extent))
     return found
+
+
+def is_brightness_unchecked(courses: Courses, factor: str = "condition") -> bool:
+    """Whether levels are compared with much of their brightness unknown.
+
+    It is unknown in recordings, in sessions of format 1, and where a picture is missing.
+    """
+    if courses.labels[factor].nunique() < 2:
+        return False
+    if BRIGHTNESS not in courses.signals:
+        return True
+    has_gaze = ~np.isnan(courses.signals[X])
+    return bool(np.isnan(courses.signals[BRIGHTNESS][has_gaze]).sum() > has_gaze.sum() / 10)
 
 
 def pupil_caveat(courses: Courses, factor: str = "condition", span: Span = _FROM_ZERO) -> str:
     """The `confounds` as a sentence, or "" if there are none."""
     causes = [f"{each.cause} ({each.extent})" for each in confounds(courses, factor, span)]
+    if is_brightness_unchecked(courses, factor):
+        causes.append("screen brightness (which was not stored, so cannot be checked)")
     if not causes:
         return ""
     return f"A difference in the pupil may be due to one in {listed(causes, 'or')}."

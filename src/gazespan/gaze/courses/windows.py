@@ -10,7 +10,7 @@ from gazespan.core.gaze_measures import ByTrial, GazeMeasure
 from gazespan.core.time_course import Window
 from gazespan.core.words import listed
 from gazespan.gaze.areas import Floats
-from gazespan.gaze.courses.confounds import confounds
+from gazespan.gaze.courses.confounds import confounds, is_brightness_unchecked
 from gazespan.gaze.courses.courses import BIAS, BRIGHTNESS, LOOK, PUPIL, Courses, X, Y
 from gazespan.gaze.courses.epochs import average
 from gazespan.gaze.courses.pupil import LEAST_MEASURED
@@ -74,7 +74,9 @@ def as_measure(
         )
     elif window.signal == PUPIL:
         signals: dict[str, Floats] = {n: values[[n]].to_numpy() for n in (X, Y, BRIGHTNESS)}
-        if found := confounds(Courses(np.zeros(1), signals, labels)):
+        if is_brightness_unchecked(courses := Courses(np.zeros(1), signals, labels)):
+            caveats.append(f"The pupil in '{name}' could not be checked for screen brightness")
+        if found := confounds(courses):
             causes = listed(dict.fromkeys(each.cause for each in found))
             caveats.append(f"The pupil in '{name}' is confounded: conditions differ in {causes}")
     is_share = window.signal == "look"

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gazespan.gaze.blinks import has_pupil
+from gazespan.core.words import count
+from gazespan.gaze.blinks import count_brief_losses, has_pupil
 from gazespan.gaze.events import KINDS, Events, find_events
 from gazespan.gaze.recordings.recording import RecordedTrial, Recording
 
@@ -48,12 +49,25 @@ def recorded_events(
             recording.notes.append(f"Microsaccades are withheld{where}, because {reason}.")
     if not reasons:
         recording.notes.append("It has no gaze, and so no events.")
-    elif not any(has_pupil(block.samples) for block, _ in parts):
-        recording.notes.append(
+    else:
+        recording.notes.extend(_blink_notes(recording, sum(r["kind"] == "blink" for r in rows)))
+    return rows, "" in reasons
+
+
+def _blink_notes(recording: Recording, n_blinks: int) -> Iterator[str]:
+    n_losses = sum(count_brief_losses(block.samples, block.rate_hz) for block in recording.blocks)
+    if not any(has_pupil(block.samples) for block in recording.blocks):
+        yield (
             "With no pupil, a blink cannot be told from a dropout. Every loss of 50 to 500 ms is "
             "listed as a blink."
         )
-    return rows, "" in reasons
+    elif n_blinks < n_losses / 2:
+        yield (
+            f"It has {count(n_losses, 'loss', 'losses')} of 50 to 500 ms but "
+            f"{count(n_blinks, 'blink')}: a loss with no sign of a lid, in the pupil or in gaze, "
+            "is taken for a dropout. If this tracker hides those signs, give a table with no pupil "
+            "column, and every such loss is listed as a blink."
+        )
 
 
 def _rows(events: Events, trials: Sequence[RecordedTrial]) -> Iterator[dict[str, Any]]:

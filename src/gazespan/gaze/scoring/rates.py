@@ -33,6 +33,8 @@ _BLINK_RATE = GazeMeasure(
     meaning="Blinks in each minute for which the eyes were tracked or blinking.",
     least=0,
 )
+# Some blinks show only as a dip in gaze, which is about as large as a microsaccade.
+_HIDDEN_BLINKS = "Gaze was too noisy to show every blink, so the blink rate may be too low"
 _MOST_UNLIKE = 0.05  # the difference between conditions in a phase's share of the time
 _UNLIKE_PHASES = (
     "Rates over whole trials may differ between conditions only because their phases differed in "
@@ -79,7 +81,10 @@ def _rates(session: GazeSession) -> Iterator[ByTrial]:
     yield _rate(_SACCADE_RATE, {trial: n_saccades(each) for trial, each in events.items()}, seconds)
     yield _microsaccade_rate(events, seconds)
     minutes = {trial: (each.tracked_s + each.blinking_s) / 60 for trial, each in events.items()}
-    yield _rate(_BLINK_RATE, {trial: len(each.blinks) for trial, each in events.items()}, minutes)
+    blinks = _rate(_BLINK_RATE, {t: len(each.blinks) for t, each in events.items()}, minutes)
+    if np.mean([bool(each.no_microsaccades_because) for each in events.values()]) > 0.5:
+        blinks.declared.caveats.append(_HIDDEN_BLINKS)
+    yield blinks
 
 
 def _microsaccade_rate(events: Mapping[int, Events], seconds: Mapping[int, float]) -> ByTrial:
