@@ -159,9 +159,11 @@ class _Asc(EyeLinkFile):
             return f"line {np.concatenate(lines)[after + n]}"
 
         rows = self._parse(b"".join(run for _, run in runs)[1:], header.eyes, place)
-        steps = np.diff(rows["ms"])
-        is_edge = [] if self._marks_blocks else (steps > _LONGEST_GAP_MS) | (steps < 0)
-        for first, last in pairwise([0, *np.flatnonzero(is_edge) + 1, len(rows)]):
+        edges = [0, len(rows)]
+        if not self._marks_blocks:
+            steps = np.diff(rows["ms"])
+            edges[1:1] = np.flatnonzero((steps > _LONGEST_GAP_MS) | (steps < 0)) + 1
+        for first, last in pairwise(edges):
             ms, gaze = rows["ms"][first:last], rows["gaze"][first:last].transpose(1, 2, 0)
             self.add_block(header, ms, gaze, partial(place, after=first))
 
