@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Annotated, TypeVar
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Annotated, Generic, TypeVar
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from gazespan.core.scene import Point, Rect, Shape
+from gazespan.core.scene import Point, Polygon, Rect, Shape, Text
 from gazespan.core.settings import Number, Proportion
+from gazespan.paradigms.arrays.protocol import ArrayProtocol
 from gazespan.simulate.observer import Look, Reaction, Truth
 
-T = TypeVar("T")
+P = TypeVar("P", bound=ArrayProtocol)
+T = TypeVar("T", bound="ArrayTruth")
+Items = dict[Point, Rect | Polygon]  # by their places
 
 CENTRE = Look(0, 0)
 _AWAY_DEG = 24.0
@@ -31,50 +35,76 @@ class ArrayTruth(Truth):
         return self
 
 
-def get_ready(
-    truth: ArrayTruth,
-    lead_ms: float,
-    sample_ms: float,
-    rng: np.random.Generator,
-    gaze_rng: np.random.Generator,
-) -> tuple[bool, Reaction]:
-    """On seeing the cross: whether this trial is attended, and what the eye does.
+class ArrayObserver(Generic[P, T]):
+    def __init__(self, protocol: P, truth: T, rng: np.random.Generator) -> None:
+        self.protocol, self.truth = protocol, truth
+        self.rng, self.gaze_rng = rng.spawn(2)  # the chance in behaviour, and in gaze
+        self.attending = True
+        self.held: Items = {}
+        self.start_trial()
 
-    Parameters
-    ----------
-    truth
-        The participant. In some of their lapses, the eyes are shut or away for the sample.
-    lead_ms, sample_ms
-        The time from the cross to the sample, and the sample's duration.
-    rng, gaze_rng
-        The chance in behaviour, and in gaze.
-    """
-    draw = rng.random()
-    attending = draw >= 1 - truth.attention
-    if draw >= ((1 - truth.attention) / 4 if truth.unseen is None else truth.unseen):
-        return attending, Reaction([CENTRE])
-    before_s = max(0.01, lead_ms / 1000 - gaze_rng.uniform(0.15, 0.4))
-    gone_s = sample_ms / 1000 + gaze_rng.uniform(0.5, 0.8)
-    shut = gaze_rng.random() < 0.5
-    gone = Look(0 if shut else _AWAY_DEG, 0, gone_s, shut)
-    return attending, Reaction([Look(0, 0, before_s), gone, CENTRE])
+    def start_trial(self) -> None:
+        self.is_ready = False  # until the cross has appeared
+        self.sample: Items = {}
+
+    @property
+    def lapse_rate(self) -> float:
+        return 1 - self.truth.attention
+
+    def get_ready(self, lead_ms: float, sample_ms: float) -> Reaction:
+        """On seeing the cross, attend or lapse. In some lapses the eyes miss the sample.
+
+        `lead_ms` is the time from the cross to the sample, and `sample_ms` its duration.
+        """
+        draw, unseen = self.rng.random(), self.truth.unseen
+        self.is_ready, self.attending = True, draw >= self.lapse_rate
+        if draw >= (self.lapse_rate / 4 if unseen is None else unseen):
+            return Reaction([CENTRE])
+        before_s = max(0.01, lead_ms / 1000 - self.gaze_rng.uniform(0.15, 0.4))
+        gone_s = sample_ms / 1000 + self.gaze_rng.uniform(0.5, 0.8)
+        shut = self.gaze_rng.random() < 0.5
+        gone = Look(0 if shut else _AWAY_DEG, 0, gone_s, shut)
+        return Reaction([Look(0, 0, before_s), gone, CENTRE])
+
+    def slots_filled(self) -> int:
+        """A K of 2.5 holds two items on half of the attended trials, and three on the others."""
+        return math.floor(self.truth.k + self.rng.random()) if self.attending else 0
+
+    def pick(self, items: Items, n: int) -> Items:
+        """Up to `n` of these `items`, taken at random."""
+        pairs = list(items.items())
+        return dict(pairs[i] for i in self.rng.permutation(len(pairs))[:n])
 
 
-def squares_in(shapes: Sequence[Shape]) -> dict[Point, Rect]:
-    """The filled squares among these `shapes`, by their places."""
-    filled = (each for each in shapes if isinstance(each, Rect) and not each.outline)
+class OneSampleObserver(ArrayObserver[P, T], ABC):
+    """For a trial of a cross, then a sample that comes all at once, and later a test."""
+
+    def see(self, shapes: Sequence[Shape]) -> Reaction:
+        words, items = [s.text for s in shapes if isinstance(s, Text)], items_in(shapes)
+        only_numbers_items = items and all(map(str.isdecimal, words))
+        if not shapes or (words and not only_numbers_items):
+            self.start_trial()
+            return reading(words)
+        if not self.is_ready:
+            return self.get_ready(self.protocol.timing.fixation_ms, self.protocol.timing.sample_ms)
+        if self.sample:
+            return self.answer(shapes, items) or Reaction()
+        if items:
+            self.sample = items
+            self.held = self.pick(items, self.slots_filled())
+        return Reaction()
+
+    @abstractmethod
+    def answer(self, shapes: Sequence[Shape], items: Items) -> Reaction | None:
+        """Answer a display of `shapes`, among which are these `items`; or None if it is no test."""
+
+
+def items_in(shapes: Sequence[Shape]) -> Items:
+    """The filled `shapes` whose boxes are square, as a cross's arms are not."""
+    filled = (
+        s for s in shapes if isinstance(s, Polygon) or (isinstance(s, Rect) and not s.outline)
+    )
     return {(each.box.x, each.box.y): each for each in filled if each.box.width == each.box.height}
-
-
-def slots_filled(k: float, rng: np.random.Generator) -> int:
-    """A K of 2.5 holds two items on half of the trials, and three on the others."""
-    return math.floor(k + rng.random())
-
-
-def items_held(shown: Mapping[Point, T], slots: int, rng: np.random.Generator) -> dict[Point, T]:
-    """As many of the items `shown` as there are `slots`, taken at random."""
-    items = list(shown.items())
-    return dict(items[i] for i in rng.permutation(len(items))[:slots])
 
 
 def reading(words: Sequence[str]) -> Reaction:

@@ -132,9 +132,7 @@ class ChangeDetection(ArrayTask[ChangeDetectionProtocol]):
 
     @property
     def footer(self) -> tuple[Text, ...]:
-        change, same = self.keys
-        legend = self.protocol.text.keys.format(change_key=change.upper(), same_key=same.upper())
-        return Text(legend, y=-5.2), *super().footer
+        return Text(self.protocol.text.legend(*self.keys), y=-5.2), *super().footer
 
     def design(self, rng: np.random.Generator) -> Plan:
         return design.plan(self.protocol, rng)

@@ -4,18 +4,8 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
-from gazespan.core.scene import Point, Rect, Shape, Text
-from gazespan.paradigms.arrays.observer import (
-    CENTRE,
-    ArrayTruth,
-    get_ready,
-    items_held,
-    reading,
-    slots_filled,
-    squares_in,
-)
+from gazespan.core.scene import Shape, Text
+from gazespan.paradigms.arrays.observer import CENTRE, ArrayTruth, Items, OneSampleObserver
 from gazespan.paradigms.change_localization.protocol import ChangeLocalizationProtocol
 from gazespan.planning.population import ADULTS, Population
 from gazespan.simulate.observer import Look, Reaction
@@ -38,46 +28,23 @@ class LocalizationTruth(ArrayTruth):
         return super().for_protocol(protocol, given, {**typical, **(drawn or {})})
 
 
-class LocalizationObserver:
-    def __init__(
-        self, protocol: ChangeLocalizationProtocol, truth: ArrayTruth, rng: np.random.Generator
-    ) -> None:
-        self._protocol, self._truth = protocol, truth
-        self._rng, self._gaze_rng = rng.spawn(2)
-        self._attending: bool | None = None  # None until the cross has appeared
-        self._boxes: set[object] = set()  # the sample's, until its test has been answered
-        self._held: dict[Point, Rect] | None = None
+class LocalizationObserver(OneSampleObserver[ChangeLocalizationProtocol, ArrayTruth]):
+    def start_trial(self) -> None:
+        super().start_trial()
+        self._has_answered = False  # the feedback shows the same array
 
-    def see(self, shapes: Sequence[Shape]) -> Reaction:
-        texts = [shape for shape in shapes if isinstance(shape, Text)]
-        if not shapes or not all(each.text.isdecimal() for each in texts):
-            self._attending = self._held = None
-            return reading([each.text for each in texts])
-        squares, timing = squares_in(shapes), self._protocol.timing
-        boxes = {square.box for square in squares.values()}
-        if self._attending is None:
-            self._attending, reaction = get_ready(
-                self._truth, timing.fixation_ms, timing.sample_ms, self._rng, self._gaze_rng
-            )
-            return reaction
-        if squares and self._held is None:
-            slots = slots_filled(self._truth.k, self._rng) if self._attending else 0
-            self._held, self._boxes = items_held(squares, slots, self._rng), set(boxes)
-        elif self._held is not None and squares and boxes == self._boxes:
-            self._boxes = set()
-            return self._answer(self._held, squares, texts)
-        return Reaction()
-
-    def _answer(
-        self, held: dict[Point, Rect], squares: dict[Point, Rect], digits: list[Text]
-    ) -> Reaction:
+    def answer(self, shapes: Sequence[Shape], items: Items) -> Reaction | None:
         """It uses the digits and the pointer by turns, so that a pilot tries both."""
-        changed = [place for place, square in held.items() if squares[place] != square]
-        candidates = changed or [place for place in squares if place not in held] or list(squares)
-        place = candidates[self._rng.integers(len(candidates))]
-        after_s = self._rng.lognormal(math.log(_ANSWER_S[self._truth.preset]), 0.3)
+        if self._has_answered or items.keys() != self.sample.keys():
+            return None
+        self._has_answered = True
+        changed = [place for place, square in self.held.items() if items[place] != square]
+        candidates = changed or [place for place in items if place not in self.held] or list(items)
+        place = candidates[self.rng.integers(len(candidates))]
+        after_s = self.rng.lognormal(math.log(_ANSWER_S[self.truth.preset]), 0.3)
         looks = [Look(0, 0, 0.2), Look(*place, after_s), CENTRE]
-        if digits and self._gaze_rng.random() < 0.5:
+        digits = [shape for shape in shapes if isinstance(shape, Text)]
+        if digits and self.gaze_rng.random() < 0.5:
             nearest = min(digits, key=lambda digit: math.dist((digit.x, digit.y), place))
             return Reaction(looks, key=nearest.text, after_s=after_s)
         return Reaction(looks, click=place, after_s=after_s)

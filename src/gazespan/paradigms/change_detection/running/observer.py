@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -17,17 +18,15 @@ from gazespan.models.capacity.equations import expected_detection, informed_gues
 from gazespan.paradigms.arrays.conditions import conditions_of
 from gazespan.paradigms.arrays.observer import (
     CENTRE,
+    ArrayObserver,
     ArrayTruth,
-    get_ready,
-    items_held,
+    Items,
+    items_in,
     reading,
-    slots_filled,
 )
 from gazespan.paradigms.change_detection.running.protocol import ChangeDetectionProtocol
 from gazespan.paradigms.change_detection.running.scenes import item_shape
 from gazespan.simulate.observer import Look, Reaction
-
-Items = dict[Point, Rect | Polygon]
 
 _CUED_SPEED = 0.5  # the time to decide about an item that a cue has singled out, as a share
 _NOWHERE = Box(0, 0, 1, 1)
@@ -77,24 +76,18 @@ def _added_before_delay(protocol: ChangeDetectionProtocol) -> float:
     return cue_ms + later_items * (timing.sample_gap_ms + timing.sample_ms)
 
 
-class CapacityObserver:
+class CapacityObserver(ArrayObserver[ChangeDetectionProtocol, CapacityTruth]):
     def __init__(
         self, protocol: ChangeDetectionProtocol, truth: CapacityTruth, rng: np.random.Generator
     ) -> None:
-        self._protocol, self._truth = protocol, truth
-        self._rng, self._gaze_rng = rng.spawn(2)
+        super().__init__(protocol, truth, rng)
         self._uninformed = truth.guess if truth.uninformed is None else truth.uninformed
-        one, other = protocol.keys.responses
         self._legends = {
-            protocol.text.keys.format(change_key=change.upper(), same_key=same.upper()): (
-                change,
-                same,
-            )
-            for change, same in ((one, other), (other, one))
+            protocol.text.legend(change, same): (change, same)
+            for change, same in itertools.permutations(protocol.keys.responses)
         }
         self._keys: tuple[str, str] | None = None  # until the instructions have been read
-        self._attending, self._is_ready, self._is_sure = True, False, False
-        self._side = 0  # -1 or 1, once an arrow has pointed
+        self._is_sure = False
         self._odds = 1.0  # of a change, as last announced
         own = [each.protocol for each in conditions_of(protocol)]
         self._sizes = {each.display.item_deg for each in own}
@@ -108,8 +101,10 @@ class CapacityObserver:
         self._distractors = set()  # as the instructions show them, wherever they are
         if any(each.design.distractors for each in own):
             self._distractors = {item_shape(protocol, _NOWHERE, v, True) for v in protocol.values}
-        self._seen: Items = {}  # the sample so far
-        self._held: Items = {}
+
+    def start_trial(self) -> None:
+        super().start_trial()
+        self._side = 0  # -1 or 1, once an arrow has pointed
         self._cued: Point | None = None  # the place of a cue that is being used
 
     def see(self, shapes: Sequence[Shape]) -> Reaction:
@@ -118,9 +113,9 @@ class CapacityObserver:
             self._keys = next((self._legends[w] for w in words if w in self._legends), self._keys)
             lines = (line for text in words for line in (text, *text.split("\n\n")))
             self._odds = next(filter(None, map(self._announcements.get, lines)), self._odds)
-            self._seen, self._cued, self._is_ready, self._side = {}, None, False, 0
+            self.start_trial()
             if words and (levels := self._ratings.get(words[0])):
-                rating = levels if self._is_sure else self._gaze_rng.integers(1, levels)
+                rating = levels if self._is_sure else self.gaze_rng.integers(1, levels)
                 return Reaction(key=str(rating), after_s=0.8)
             return reading(words)
         drawn = [shape for shape in shapes if isinstance(shape, Rect | Polygon)]
@@ -128,19 +123,14 @@ class CapacityObserver:
             self._side = 1 if arrow.corners[0][0] > 0 else -1  # its tip
         drawn = [shape for shape in drawn if shape.box.x * self._side >= 0]
         frames = [(s.box.x, s.box.y) for s in drawn if isinstance(s, Rect) and s.outline]
-        items: Items = {
-            (shape.box.x, shape.box.y): shape
-            for shape in drawn
-            if shape.box.width == shape.box.height in self._sizes
-            and not getattr(shape, "outline", False)
-        }
+        items = {at: item for at, item in items_in(drawn).items() if item.box.width in self._sizes}
         if not items:
-            if len(frames) == 1 and self._rng.random() < self._truth.cue_use:
+            if len(frames) == 1 and self.rng.random() < self.truth.cue_use:
                 self._cued = frames[0]
                 self._fill_slots()
-            return Reaction() if self._is_ready or self._seen else self._get_ready()
-        if not self._seen or (self._in_turn and self._seen.keys().isdisjoint(items)):
-            self._seen |= items
+            return Reaction() if self.is_ready or self.sample else self._get_ready()
+        if not self.sample or (self._in_turn and self.sample.keys().isdisjoint(items)):
+            self.sample |= items
             self._fill_slots()
             return Reaction()
         targets = {place: item for place, item in items.items() if not self._is_distractor(item)}
@@ -150,54 +140,46 @@ class CapacityObserver:
         return bool(self._distractors) and replace(item, box=_NOWHERE) in self._distractors
 
     def _get_ready(self) -> Reaction:
-        timing, self._is_ready = self._protocol.timing, True
-        cue_ms = timing.cue_ms + timing.cue_gap_ms if self._protocol.design.hemifield else 0
-        sample_ms = timing.sample_ms + self._longer_ms
-        self._attending, reaction = get_ready(
-            self._truth, timing.fixation_ms + cue_ms, sample_ms, self._rng, self._gaze_rng
-        )
-        return reaction
+        timing = self.protocol.timing
+        cue_ms = timing.cue_ms + timing.cue_gap_ms if self.protocol.design.hemifield else 0
+        return self.get_ready(timing.fixation_ms + cue_ms, timing.sample_ms + self._longer_ms)
 
     def _fill_slots(self) -> None:
         """Choose afresh among all that was seen. So order has no effect, and a late cue has one."""
-        slots = slots_filled(self._truth.k, self._rng) if self._attending else 0
+        slots = self.slots_filled()
         competing = {
             place: item
-            for place, item in self._seen.items()
-            if not (self._is_distractor(item) and self._rng.random() < self._truth.filtering)
+            for place, item in self.sample.items()
+            if not (self._is_distractor(item) and self.rng.random() < self.truth.filtering)
         }
         first = {}
         if slots and self._cued and self._cued in competing:
             first[self._cued] = competing.pop(self._cued)
-        self._held = first | items_held(competing, slots - len(first), self._rng)
+        self.held = first | self.pick(competing, slots - len(first))
 
     def _informed(self, set_size: int) -> float:
         """The chance of guessing "change" when none of the items held has changed."""
-        if self._truth.guessing == "equal":
-            return self._truth.guess
-        changes = tuple(self._protocol.design.changes)
-        return _ideal_guess(set_size, changes, self._truth.k, self._uninformed)
+        if self.truth.guessing == "equal":
+            return self.truth.guess
+        changes = tuple(self.protocol.design.changes)
+        return _ideal_guess(set_size, changes, self.truth.k, self._uninformed)
 
     def _decide(self, tested: Items) -> Reaction:
-        held = self._held
-        known = [held[place] != item for place, item in tested.items() if place in held]
-        if self._protocol.design.test != "whole":
+        known = [self.held[place] != item for place, item in tested.items() if place in self.held]
+        if self.protocol.design.test != "whole":
             chance = float(known[0]) if known else self._uninformed
-        elif self._attending:
+        elif self.attending:
             chance = 1.0 if any(known) else self._informed(len(tested))
         else:
             chance = self._uninformed
         self._is_sure = chance in (0, 1)
         if self._odds != 1:
             chance = chance * self._odds / (chance * self._odds + 1 - chance)
-        says_change = self._rng.random() < chance
+        says_change = self.rng.random() < chance
         places, speed = list(tested), _CUED_SPEED if known and self._cued in tested else 1
-        glances = [
-            Look(places[i][0], places[i][1], 0.25)
-            for i in self._gaze_rng.permutation(len(places))[:3]
-        ]
+        glances = [Look(*places[i], 0.25) for i in self.gaze_rng.permutation(len(places))[:3]]
         return Reaction(
             [Look(0, 0, 0.2), *glances, CENTRE],
             key=self._keys[0 if says_change else 1] if self._keys else None,
-            after_s=0.25 + speed * self._rng.lognormal(math.log(0.5), 0.35),
+            after_s=0.25 + speed * self.rng.lognormal(math.log(0.5), 0.35),
         )

@@ -235,6 +235,9 @@ class Wording(ArrayWording):
     remember: Annotated[str, placeholders()] = added("Remember these")
     ignore: Annotated[str, placeholders()] = added("Ignore these")
 
+    def legend(self, change_key: str, same_key: str) -> str:
+        return self.keys.format(change_key=change_key.upper(), same_key=same_key.upper())
+
 
 class ChangeDetectionProtocol(ArrayProtocol):
     guessing_settings = ("design.change_rate",)

@@ -8,15 +8,9 @@ import numpy as np
 from pydantic import Field
 
 from gazespan.core.responses import Wheel
-from gazespan.core.scene import Point, Polygon, Rect, Ring, Shape, Text
+from gazespan.core.scene import Polygon, Rect, Ring, Shape
 from gazespan.core.settings import Number, Proportion
-from gazespan.paradigms.arrays.observer import (
-    ArrayTruth,
-    get_ready,
-    items_held,
-    reading,
-    slots_filled,
-)
+from gazespan.paradigms.arrays.observer import ArrayTruth, Items, OneSampleObserver
 from gazespan.paradigms.continuous_report.running.protocol import WheelProtocol
 from gazespan.simulate.observer import Look, Reaction
 
@@ -27,40 +21,19 @@ class WheelTruth(ArrayTruth):
     swap_rate: Proportion = 0.05  # for each non-target
 
 
-class WheelObserver:
-    def __init__(self, protocol: WheelProtocol, truth: WheelTruth, rng: np.random.Generator):
-        self._timing, self._truth = protocol.timing, truth
-        self._rng, self._gaze_rng = rng.spawn(2)
-        self._attending: bool | None = None  # None until the cross has come
-        self._shown: dict[Point, Rect | Polygon] = {}
-
-    def see(self, shapes: Sequence[Shape]) -> Reaction:
-        words = [shape.text for shape in shapes if isinstance(shape, Text)]
-        if words or not shapes:
-            self._attending, self._shown = None, {}
-            return reading(words)
-        if len(rings := [shape for shape in shapes if isinstance(shape, Ring)]) == 2:
-            return self._report(*sorted(rings, key=lambda ring: ring.box.width))
-        if self._attending is None:
-            timing = self._timing
-            self._attending, reaction = get_ready(
-                self._truth, timing.fixation_ms, timing.sample_ms, self._rng, self._gaze_rng
-            )
-            return reaction
-        drawn = (s for s in shapes if isinstance(s, Rect | Polygon) and s.box.width == s.box.height)
-        self._shown = self._shown or {(shape.box.x, shape.box.y): shape for shape in drawn}
-        return Reaction()
-
-    def _report(self, probe: Ring, ring: Ring) -> Reaction:
-        truth, rng, place = self._truth, self._rng, (probe.box.x, probe.box.y)
+class WheelObserver(OneSampleObserver[WheelProtocol, WheelTruth]):
+    def answer(self, shapes: Sequence[Shape], items: Items) -> Reaction | None:
+        if len(rings := [shape for shape in shapes if isinstance(shape, Ring)]) != 2:
+            return None
+        probe, ring = sorted(rings, key=lambda ring: ring.box.width)
+        truth, rng, place = self.truth, self.rng, (probe.box.x, probe.box.y)
         wheel = Wheel("wheel", ring.box, ring.angle, 360 if ring.colours else 180, ring.hole)
-        held = items_held(self._shown, slots_filled(truth.k, rng) if self._attending else 0, rng)
         value = rng.uniform(0, wheel.period)
-        if item := held.get(place):
-            others = [shape for shape in self._shown.values() if shape is not item]
+        if item := self.held.get(place):
+            others = [shape for shape in self.sample.values() if shape is not item]
             if rng.random() < truth.swap_rate * len(others):
                 item = others[rng.integers(len(others))]
-            kappa = truth.kappa * max(1, min(truth.k, len(self._shown))) ** -truth.falloff
+            kappa = truth.kappa * max(1, min(truth.k, len(self.sample))) ** -truth.falloff
             value = _value_of(item, ring) + rng.vonmises(0, kappa) * wheel.period / math.tau
         click = wheel.place_of(value)
         looks = [Look(0, 0, 0.2), Look(*place, 0.4), Look(*click, 0.5), Look(*place)]
