@@ -62,13 +62,18 @@ class Procedure(Generic[P]):
 
         return self.either(whole) + self.where(mask, f", with a mask of {self.either(mask)}")
 
-    def deadline(self) -> str:
+    def deadline(self, within: str = "within") -> str:
         """The time allowed for an answer, in a task whose [timing] has `deadline_ms`."""
 
         def of(own: Any) -> str:
             return f"{own.timing.deadline_ms:g}" if own.timing.deadline_ms else ""
 
-        return self.where(of, f", within {self.either(of)} ms")
+        return self.where(of, f", {within} {self.either(of)} ms")
+
+    def length(self) -> str:
+        """The numbers of trials and of blocks."""
+        blocks = count(self._protocol.design.blocks, "block")
+        return f"{count(self._protocol.n_trials, 'trial')} in {blocks}"
 
     # Whole sentences.
 
@@ -108,6 +113,8 @@ class Procedure(Generic[P]):
             )
         if practice.trials:
             yield f"Practice came first, with feedback: {amount}."
+            if (sizes := self._protocol.practice_sizes) != sorted(self._protocol.design.set_sizes):
+                yield f"Its arrays had {listed(sizes, 'or')} items."
 
     def fixation_control(self) -> Iterator[str]:
         if self._controlled:

@@ -14,13 +14,6 @@ _MIN_DISTANCE = 40  # in RGB units; closer than this, a change is hard to see at
 class Palette(Settings):
     colours: dict[str, Rgb]
 
-    def require_distinct(self, background: Colour) -> None:
-        """Raise ValueError if a colour is too like another, or like the `background`."""
-        seen = {"the background": background}
-        for name, colour in self.colours.items():
-            require_visible(f"the palette's {name}", colour, seen)
-            seen[name] = colour
-
     def require_enough(self, n: int) -> None:
         """Raise ValueError unless it has `n` colours."""
         if len(self.colours) < n:

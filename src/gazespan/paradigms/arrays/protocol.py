@@ -21,10 +21,12 @@ from gazespan.core.settings import (
     Settings,
     Whole,
     added,
+    included,
     placeholders,
 )
 from gazespan.gaze.live.fixation_control import FixationControl
 from gazespan.paradigms.arrays.conditions import Levels, Need, conditions_of, require_effects
+from gazespan.paradigms.arrays.palette import Palette, require_visible
 from gazespan.paradigms.arrays.placement import Region, has_room
 
 MAX_TRIALS = 20_000
@@ -99,6 +101,10 @@ class ArrayTiming(Settings):
         if self.mask_after_ms + self.mask_ms > self.delay_ms:
             raise ValueError("the mask outlasts the delay. Shorten it, or lengthen delay_ms")
         return self
+
+
+class TimingWithDeadline(ArrayTiming):
+    deadline_ms: Milliseconds | None = added(None)
 
 
 class ArrayDisplay(Settings):
@@ -214,4 +220,18 @@ class ArrayProtocol(Protocol):
                     f"the trigger '{trigger}' would seldom be sent, as {name} is jittered. If it "
                     f"is in [vary], write {name}_level"
                 )
+        return self
+
+
+class PaletteProtocol(ArrayProtocol):
+    """For a task whose items take their colours from a list."""
+
+    palette: Annotated[Palette, included(Palette)]
+
+    @model_validator(mode="after")
+    def _has_distinct_colours(self) -> PaletteProtocol:
+        seen = {"the background": self.background}
+        for name, colour in self.palette.colours.items():
+            require_visible(f"the palette's {name}", colour, seen)
+            seen[name] = colour
         return self

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from gazespan.core.records import Item
-from gazespan.core.scene import INK, Aoi, Box, Colour, Rect, Scene, Shape, Text
-from gazespan.paradigms.arrays.palette import Palette
-from gazespan.paradigms.arrays.protocol import ArrayDisplay, IllustratedWording
+from gazespan.core.scene import INK, Aoi, Box, Colour, Polygon, Rect, Scene, Shape, Text
+from gazespan.paradigms.arrays.protocol import ArrayDisplay, ArrayProtocol, IllustratedWording
 
+BLACK_AND_WHITE = ((0, 0, 0), (255, 255, 255))  # the mask, where colour is not to be remembered
+LEFT_PANEL, RIGHT_PANEL = -4.6, 4.6
 _MASK_CELLS = 3  # a side
 
 
@@ -23,34 +23,31 @@ class MemoryScenes(NamedTuple):
 
 
 def memory_scenes(
-    display: ArrayDisplay, boxes: Sequence[Box], items: Iterable[Shape], masks: Iterable[Shape] = ()
+    protocol: ArrayProtocol,
+    items: Sequence[Rect | Polygon],
+    mask_colours: Iterable[Colour],
+    areas: Sequence[Aoi] = (),
 ) -> MemoryScenes:
-    """The displays for `items`, and their `masks`, in these `boxes`. Each box has an AOI."""
-    cross, centre = fixation_cross(display)
-    aois = (centre, *item_areas(display, boxes))
+    """The displays for a sample of `items`. Their AOIs are these `areas`, or item_1 and so on."""
+    display, boxes = protocol.display, [each.box for each in items]
+    areas = areas or item_areas(display, boxes)
+    masks = _patchwork(boxes, mask_colours) if protocol.timing.mask_ms else []
     return MemoryScenes(
-        fixation=Scene("fixation", cross, (centre,)),
-        sample=Scene("sample", (*cross, *items), aois),
-        mask=Scene("mask", (*cross, *masks), aois),
-        delay=Scene("delay", cross, aois),
+        fixation=with_cross(display, "fixation"),
+        sample=with_cross(display, "sample", items, areas),
+        mask=with_cross(display, "mask", masks, areas),
+        delay=with_cross(display, "delay", (), areas),
     )
 
 
-def coloured_scenes(
-    display: ArrayDisplay, palette: Palette, item: Item, masked: bool
-) -> MemoryScenes:
-    """As `memory_scenes`, for squares at an `item`'s `places` in the colours of its `sample`."""
-    boxes = item_boxes(display, item["places"])
-    squares = map(Rect, boxes, (palette.colours[name] for name in item["sample"]))
-    masks = patchwork(boxes, palette.colours.values()) if masked else ()
-    return memory_scenes(display, boxes, squares, masks)
-
-
-def fixation_cross(display: ArrayDisplay) -> tuple[tuple[Rect, Rect], Aoi]:
-    """Its two arms, and its AOI."""
+def with_cross(
+    display: ArrayDisplay, phase: str, shapes: Iterable[Shape] = (), areas: Iterable[Aoi] = ()
+) -> Scene:
+    """A scene of the fixation cross and its AOI, with these further `shapes` and `areas`."""
     arm = display.cross_deg
     cross = Rect(Box(0, 0, arm, arm / 6), INK), Rect(Box(0, 0, arm / 6, arm), INK)
-    return cross, Aoi("fixation", Box(0, 0, arm, arm).widened(display.aoi_margin_deg))
+    centre = Aoi("fixation", Box(0, 0, arm, arm).widened(display.aoi_margin_deg))
+    return Scene(phase, (*cross, *shapes), (centre, *areas))
 
 
 def item_boxes(display: ArrayDisplay, places: Iterable[Sequence[float]]) -> list[Box]:
@@ -63,7 +60,7 @@ def item_areas(display: ArrayDisplay, boxes: Iterable[Box], name: str = "item") 
     return [Aoi(f"{name}_{n}", box.widened(margin)) for n, box in enumerate(boxes, 1)]
 
 
-def patchwork(boxes: Iterable[Box], colours: Iterable[Colour]) -> list[Rect]:
+def _patchwork(boxes: Iterable[Box], colours: Iterable[Colour]) -> list[Rect]:
     """A mask over each box, of small squares that take these `colours` in turn."""
     in_turn, patches = itertools.cycle(colours), []
     for box in boxes:
@@ -74,19 +71,20 @@ def patchwork(boxes: Iterable[Box], colours: Iterable[Colour]) -> list[Rect]:
     return patches
 
 
-def illustration(
-    text: IllustratedWording, first: Iterable[Shape], then: Iterable[Shape]
-) -> list[Shape]:
-    """For the instructions: two captioned displays of up to 7.6 x 5.4 degrees, side by side."""
-    shapes: list[Shape] = [Text(text.example.format(), y=5, wrap=18)]
-    for x, shown, caption in ((-4.6, first, text.example_first), (4.6, then, text.example_then)):
-        shapes += [
-            Rect(Box(x, 0, 7.6, 5.4), INK, outline=True),
-            Text(caption.format(), x, -3.3, wrap=8),
-        ]
-        for shape in shown:
-            if isinstance(shape, Text):
-                shapes.append(replace(shape, x=shape.x + x))
-            else:
-                shapes.append(replace(shape, box=replace(shape.box, x=shape.box.x + x)))
+def first_and_then(text: IllustratedWording, first: Scene, then: Scene) -> list[Shape]:
+    """For the instructions: a trial's sample and its test, side by side."""
+    left = panel(LEFT_PANEL, first.shapes, text.example_first)
+    return left + panel(RIGHT_PANEL, then.shapes, text.example_then)
+
+
+def panel(x: float, shown: Iterable[Shape], caption: str = "") -> list[Shape]:
+    """For the instructions: a small screen of 7.6 x 5.4 degrees, whose middle is at `x`."""
+    shapes: list[Shape] = [Rect(Box(x, 0, 7.6, 5.4), INK, outline=True)]
+    if caption:
+        shapes.append(Text(caption.format(), x, -3.3, wrap=8))
+    for shape in shown:
+        if isinstance(shape, Text):
+            shapes.append(replace(shape, x=shape.x + x))
+        else:
+            shapes.append(replace(shape, box=replace(shape.box, x=shape.box.x + x)))
     return shapes

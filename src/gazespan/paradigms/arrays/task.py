@@ -1,6 +1,7 @@
 """The paradigms that tasks with an array build on."""
 
 from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -9,11 +10,12 @@ import numpy as np
 from gazespan.core.errors import InputError
 from gazespan.core.records import Attempt, Item, Plan
 from gazespan.core.rig import Screen
-from gazespan.core.scene import Box, Scene, Text, message
+from gazespan.core.scene import Box, Scene, Shape, Text, message
 from gazespan.gaze.courses.roles import GazeRoles
 from gazespan.gaze.scoring.lapses import unseen
 from gazespan.paradigms.arrays.conditions import conditions_of
 from gazespan.paradigms.arrays.design import jittered, plan_by_set_size
+from gazespan.paradigms.arrays.methods import Procedure
 from gazespan.paradigms.arrays.protocol import ArrayProtocol
 from gazespan.paradigms.paradigm import Paradigm
 from gazespan.paradigms.screens import require_room
@@ -51,6 +53,10 @@ class ArrayTask(Paradigm[P]):
     def instructions(self, wording: str, **values: object) -> Scene:
         """Return a screen of the `wording`, filled in with `values`, above the keys to press."""
         return Scene("instructions", (Text(wording.format(**values), y=1.5, wrap=18), *self.footer))
+
+    def illustrated(self, wording: str, picture: Iterable[Shape]) -> Scene:
+        """Return a screen of instructions with the `wording` above a `picture`."""
+        return Scene("instructions", (Text(wording.format(), y=5, wrap=18), *picture, *self.footer))
 
     def goodbye(self) -> Scene:
         return message(self.protocol.text.goodbye.format())
@@ -98,6 +104,16 @@ class ArrayTask(Paradigm[P]):
         samples, screen = session.samples(attempt), session.rig_of(attempt).screen
         # Where items come one after another, to see any of them is no lapse.
         return {"unseen": all(unseen(samples, p, screen, attempt.gaze.rate_hz) for p in shown)}
+
+    @abstractmethod
+    def describe_trial(self, words: Procedure[P]) -> Iterable[str]:
+        """Sentences for the methods, on what followed the fixation cross."""
+
+    def procedure(self, duration: Callable[..., str]) -> Iterator[str]:
+        words = Procedure(self.protocol, duration)
+        yield words.opening()
+        yield from self.describe_trial(words)
+        yield from (*words.varied(), *words.practice(), *words.fixation_control())
 
 
 class SetSizeTask(ArrayTask[P]):

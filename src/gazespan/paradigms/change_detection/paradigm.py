@@ -1,6 +1,6 @@
 """Change detection: the screens that its scripts show, and the way to its other parts."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,24 +12,18 @@ from gazespan.core.scene import Aoi, Box, Scene, Text
 from gazespan.group.cohort import Findings
 from gazespan.models.capacity.adaptive import Chooser
 from gazespan.models.capacity.design import TASKS
+from gazespan.paradigms.arrays.methods import Procedure
 from gazespan.paradigms.arrays.task import ArrayTask
 from gazespan.paradigms.change_detection.options import CapacityOptions
 from gazespan.paradigms.change_detection.planning.forecast import forecast
 from gazespan.paradigms.change_detection.planning.page import findings
-from gazespan.paradigms.change_detection.running import adaptive, design, instructions
+from gazespan.paradigms.change_detection.running import adaptive, design, instructions, scenes
 from gazespan.paradigms.change_detection.running.observer import (
     CapacityObserver,
     CapacityTruth,
     draw_adult,
 )
 from gazespan.paradigms.change_detection.running.protocol import ChangeDetectionProtocol
-from gazespan.paradigms.change_detection.running.scenes import (
-    Scenes,
-    cue,
-    item_cue,
-    scenes,
-    sequence,
-)
 from gazespan.paradigms.change_detection.scoring.analysis import CapacityAnalysis
 from gazespan.paradigms.change_detection.scoring.result import CapacityResult
 from gazespan.paradigms.change_detection.scoring.score import missed_trials, score_trials
@@ -38,7 +32,7 @@ from gazespan.paradigms.change_detection.scoring.stored import (
     ArrayReader,
     changed_items,
 )
-from gazespan.paradigms.change_detection.study.methods import procedure_text
+from gazespan.paradigms.change_detection.study.methods import trial_text
 from gazespan.paradigms.change_detection.study.summary import analyse
 from gazespan.paradigms.score import Score
 from gazespan.paradigms.screens import with_buttons
@@ -57,14 +51,12 @@ class ChangeDetection(ArrayTask[ChangeDetectionProtocol]):
     trial_reader = ArrayReader
     never_pooled = ("validity",)
 
-    def scenes(self, item: Item) -> Scenes:
+    def scenes(self, item: Item) -> scenes.Scenes:
         """Return the five displays of the trial `item`, with any buttons on the test."""
-        shown, (first, second) = (
-            scenes(self.protocol, item),
-            map(self.keys.get, self.protocol.keys.responses),
-        )
+        shown = scenes.scenes(self.protocol, item)
+        left, right = (self.keys[key] for key in self.protocol.keys.responses)
         y = -self.protocol.display.region_deg[1] / 2 - 2.5
-        places = {str(first): Box(-4, y, 4, 3), str(second): Box(4, y, 4, 3)}
+        places = {left: Box(-4, y, 4, 3), right: Box(4, y, 4, 3)}
         return shown._replace(test=with_buttons(self.protocol, shown.test, places))
 
     def target_of(self, item: Item) -> int | None:
@@ -75,15 +67,15 @@ class ChangeDetection(ArrayTask[ChangeDetectionProtocol]):
 
     def cue(self, item: Item) -> tuple[Scene, Scene]:
         """With design.hemifield: the arrow of the trial `item`, and the gap after it."""
-        return cue(self.protocol, item)
+        return scenes.cue(self.protocol, item)
 
     def item_cue(self, item: Item) -> tuple[Scene, Scene]:
         """With design.item_cue: the pre-cue or retro-cue of this `item`, and the gap after it."""
-        return item_cue(self.protocol, item)
+        return scenes.item_cue(self.protocol, item)
 
     def sequence(self, item: Item) -> tuple[list[Scene], Scene]:
         """With design.sequential: the sample of this `item` in its parts, and the gap between."""
-        return sequence(self.protocol, item)
+        return scenes.sequence(self.protocol, item)
 
     def rating(self) -> tuple[Scene, dict[str, str]]:
         """With design.confidence_levels: the question, with any buttons, and its keys."""
@@ -111,9 +103,7 @@ class ChangeDetection(ArrayTask[ChangeDetectionProtocol]):
     def explanations(self) -> list[Scene]:
         """A screen for each of distractors, a sequence and an item cue, if the design has them."""
         return [
-            Scene("instructions", (Text(words.format(), y=5, wrap=18), *picture, *self.footer))
-            if picture
-            else self.instructions(words)
+            self.illustrated(words, picture) if picture else self.instructions(words)
             for words, picture in instructions.explanations(self.protocol)
         ]
 
@@ -127,8 +117,7 @@ class ChangeDetection(ArrayTask[ChangeDetectionProtocol]):
         return {responses[self.condition]: "change", responses[1 - self.condition]: "same"}
 
     def example(self) -> Scene:
-        caption = Text(self.protocol.text.example.format(), y=5, wrap=18)
-        return Scene("instructions", (caption, *instructions.example(self.protocol), *self.footer))
+        return self.illustrated(self.protocol.text.example, instructions.example(self.protocol))
 
     @property
     def footer(self) -> tuple[Text, ...]:
@@ -145,13 +134,10 @@ class ChangeDetection(ArrayTask[ChangeDetectionProtocol]):
     def next_item(
         self, block: Block, planned: Item, history: Sequence[Attempt], rng: np.random.Generator
     ) -> Item | None:
-        if (
-            block.practice
-            or not self.protocol.design.adaptive
-            or not block.name.startswith("block-")
-        ):
-            return planned
-        return adaptive.next_item(self.protocol, self._chooser, history, rng)
+        is_planned = block.name.startswith("block-") and not block.practice  # not a script's own
+        if self.protocol.design.adaptive and is_planned:
+            return adaptive.next_item(self.protocol, self._chooser, history, rng)
+        return planned
 
     def has_enough(self, history: Sequence[Attempt]) -> bool:
         """Whether the trials in `history` have given an adaptive session its precision."""
@@ -178,8 +164,8 @@ class ChangeDetection(ArrayTask[ChangeDetectionProtocol]):
         missed = missed_trials(self, session, trials)
         return score_trials(trials, self.protocol.model, options, missed)
 
-    def procedure(self, duration: Callable[..., str]) -> Iterable[str]:
-        return procedure_text(self.protocol, duration)
+    def describe_trial(self, words: Procedure[ChangeDetectionProtocol]) -> Iterable[str]:
+        return trial_text(self.protocol, words)
 
     def forecast(self, question: Question) -> tuple[Forecast, Findings]:
         found = forecast(self, question)

@@ -6,15 +6,14 @@ from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
-from gazespan.core.settings import AnyCase, Milliseconds, Whole, included, placeholders
-from gazespan.paradigms.arrays.palette import Palette
+from gazespan.core.settings import AnyCase, Whole, placeholders
 from gazespan.paradigms.arrays.protocol import (
     ArrayDesign,
     ArrayDisplay,
-    ArrayProtocol,
-    ArrayTiming,
     IllustratedWording,
+    PaletteProtocol,
     PracticeToCriterion,
+    TimingWithDeadline,
 )
 
 _MOST_DIGITS = 9
@@ -28,10 +27,6 @@ class Practice(PracticeToCriterion):
     set_size: Annotated[Whole, Field(ge=2)] | None = None  # by default, those of the design
 
 
-class Timing(ArrayTiming):
-    deadline_ms: Milliseconds | None = None
-
-
 class Display(ArrayDisplay):
     digits: bool = True  # number the items at test, so that a key can answer
 
@@ -40,14 +35,11 @@ class Wording(IllustratedWording):
     practice_again: Annotated[str, placeholders()]
 
 
-class ChangeLocalizationProtocol(ArrayProtocol):
-    palette: Annotated[Palette, included(Palette)]
-    preset: Annotated[Literal["adult", "child"], AnyCase] = (
-        "adult"  # whom pilots and plans simulate
-    )
+class ChangeLocalizationProtocol(PaletteProtocol):
+    preset: Annotated[Literal["adult", "child"], AnyCase] = "adult"  # whom pilots simulate
     design: Design
     practice: Practice
-    timing: Timing
+    timing: TimingWithDeadline
     display: Display
     text: Wording
 
@@ -65,7 +57,6 @@ class ChangeLocalizationProtocol(ArrayProtocol):
             raise ValueError("with one item there is nothing to choose. Use set sizes of 2 and up")
         if max(self.practice_sizes) > largest:
             raise ValueError("practice.set_size is above all of design.set_sizes. Lower it")
-        self.palette.require_distinct(self.background)
         self.palette.require_enough(largest + 1)
         if self.display.digits and largest > _MOST_DIGITS:
             raise ValueError(f"one digit cannot name {largest} items. Set display.digits = false")

@@ -1,6 +1,6 @@
 """Continuous report: the screens that its script shows, and the way to its other parts."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from gazespan.core.results import Column, Columns
 from gazespan.core.rig import Screen
 from gazespan.core.scene import Box, Scene
 from gazespan.paradigms.arrays.columns import ARRAY_COLUMNS
+from gazespan.paradigms.arrays.methods import Procedure
 from gazespan.paradigms.arrays.placement import scatter
 from gazespan.paradigms.arrays.scenes import MemoryScenes
 from gazespan.paradigms.arrays.task import SetSizeTask
@@ -23,7 +24,7 @@ from gazespan.paradigms.continuous_report.scoring.analysis import WheelAnalysis
 from gazespan.paradigms.continuous_report.scoring.estimates import estimate
 from gazespan.paradigms.continuous_report.scoring.report import score_of
 from gazespan.paradigms.continuous_report.scoring.result import WheelResult
-from gazespan.paradigms.continuous_report.study import analyse, procedure_text
+from gazespan.paradigms.continuous_report.study import analyse, trial_text
 from gazespan.paradigms.score import Score
 from gazespan.paradigms.screens import require_room
 from gazespan.paradigms.trial_reader import TrialReader
@@ -39,7 +40,6 @@ TRIAL_COLUMNS: Columns = {
     ),
     "non_target_*": Column("An item that was not probed, in the same terms as target.", "deg"),
     "rotation": Column("How far clockwise from the top the wheel's colour 0 was.", "deg"),
-    "deadline_ms": Column("This trial's setting.", "ms"),
     "period_deg": Column("360; or 180, where a table's angles are orientations.", "deg"),
     "n_trials": Column("1 for a table's answered trial."),
     "n_missed": Column("1 for a table's trial with no answer, whose response is then 0."),
@@ -118,8 +118,8 @@ class ContinuousReport(SetSizeTask[WheelProtocol]):
         n_missed = sum(attempt.done and not attempt.scored for attempt in session.attempts)
         return score_of(estimate(trials, self.protocol.period_deg, n_missed))
 
-    def procedure(self, duration: Callable[..., str]) -> Iterable[str]:
-        return procedure_text(self.protocol, duration)
+    def describe_trial(self, words: Procedure[WheelProtocol]) -> Iterable[str]:
+        return trial_text(self.protocol, words)
 
 
 PARADIGMS = {TASK: ContinuousReport}

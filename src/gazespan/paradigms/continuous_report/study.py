@@ -1,7 +1,7 @@
 """What continuous report adds to a study: means by set size, the accounts, and its methods."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from statistics import fmean
@@ -9,7 +9,7 @@ from statistics import fmean
 import pandas as pd
 
 from gazespan.core.results import Outcome
-from gazespan.core.words import count, listed
+from gazespan.core.words import listed
 from gazespan.group import descriptives
 from gazespan.group.cohort import Cohort, Findings, Member, grouped
 from gazespan.paradigms.arrays.methods import Procedure, in_degrees
@@ -21,7 +21,7 @@ from gazespan.report.charts import GROUP_STYLES, Figure, Legend, chart
 from gazespan.report.section import Content, Section, Table
 
 _PRIMARY = "mean_absolute_error_deg"
-_DOUBLED = "Orientations were doubled for fitting; errors are in degrees of orientation."
+DOUBLED = "Orientations were doubled for fitting; errors are in degrees of orientation."
 _DRAWN = ("mean_absolute_error_deg", "memory_sd_deg", "p_swap", "p_guess")
 
 
@@ -78,7 +78,7 @@ class WheelSummary(ArraySummary[WheelResult]):
         found, cohort = super().findings(), self.cohort
         found.methods[:0] = _analysis_text([member.result for member in cohort.members])
         if cohort.from_table and cohort.members[0].trials()["period_deg"].eq(180).any():
-            found.methods.insert(0, _DOUBLED)
+            found.methods.insert(0, DOUBLED)
         modelled = {o: t for o, t in self.own.items() if o.name in ("k_effective", "memory_sd_deg")}
         means = list(descriptives.means_text(modelled))
         found.results[len(means) : len(means)] = means  # after those of the primary outcome
@@ -163,10 +163,9 @@ def _analysis_text(results: Sequence[WheelResult]) -> Iterator[str]:
     yield "Sessions whose answers did not gather at the target (V test, p > .01) were excluded."
 
 
-def procedure_text(protocol: WheelProtocol, duration: Callable[..., str]) -> Iterator[str]:
-    words, wheel, design = Procedure(protocol, duration), protocol.wheel, protocol.design
+def trial_text(protocol: WheelProtocol, words: Procedure[WheelProtocol]) -> Iterator[str]:
+    wheel = protocol.wheel
     feature, radius = protocol.display.feature, in_degrees(wheel.radius_deg)
-    yield words.opening()
     values = f"random {feature}s at least {wheel.separation_deg}° apart"
     if protocol.is_colour:
         yield words.sample("squares", f"{values} on a colour wheel")
@@ -186,11 +185,8 @@ def procedure_text(protocol: WheelProtocol, duration: Callable[..., str]) -> Ite
     yield (
         f"After a delay of {words.delay()}, one item's place was circled and {shown}. The pointer "
         f"started at the centre. The circled place {follows}, and a click or a touch gave the "
-        f"answer{words.deadline()}. There were {protocol.n_trials:,} trials in "
-        f"{count(design.blocks, 'block')}, equally many of each set size, without feedback."
+        f"answer{words.deadline()}. There were {words.length()}, equally many of each "
+        "set size, without feedback."
     )
     if not protocol.is_colour:
-        yield _DOUBLED
-    yield from words.varied()
-    yield from words.practice()
-    yield from words.fixation_control()
+        yield DOUBLED

@@ -9,9 +9,13 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 import pandas as pd
 
+from gazespan.core.records import Item
 from gazespan.core.results import Outcome
+from gazespan.core.scene import Rect
 from gazespan.group.cohort import Cohort, Findings, Member
-from gazespan.paradigms.arrays.protocol import ArrayProtocol
+from gazespan.paradigms.arrays.methods import Procedure
+from gazespan.paradigms.arrays.protocol import PaletteProtocol
+from gazespan.paradigms.arrays.scenes import MemoryScenes, item_boxes, memory_scenes
 from gazespan.paradigms.arrays.study import NEARLY_ALL, ArraySummary
 from gazespan.paradigms.arrays.task import SetSizeTask
 from gazespan.paradigms.number_right.analysis import NumberRightAnalysis
@@ -21,14 +25,29 @@ from gazespan.planning.population import ADULTS, Population, spread
 from gazespan.planning.question import Forecast, Question
 from gazespan.store.reader import StoredSession
 
-P = TypeVar("P", bound=ArrayProtocol)
+P = TypeVar("P", bound=PaletteProtocol)
 
 _TIMED_TRIALS = 120  # trials are so alike in length that these stand for all
 _PEOPLE_AT_ONE_SIZE = 20_000  # these need no fit, so many are quick
 
 
 class NumberRightTask(SetSizeTask[P]):
+    """Its samples are of squares, in different colours from the palette."""
+
     analysis: ClassVar[NumberRightAnalysis]
+
+    def scenes(self, item: Item) -> MemoryScenes:
+        """The fixation, sample, mask and delay of the trial `item`."""
+        colours = self.protocol.palette.colours
+        boxes = item_boxes(self.protocol.display, item["places"])
+        squares = [
+            Rect(box, colours[name]) for box, name in zip(boxes, item["sample"], strict=True)
+        ]
+        return memory_scenes(self.protocol, squares, colours.values())
+
+    def describe_sample(self, words: Procedure[P]) -> str:
+        n_colours = len(self.protocol.palette.colours)
+        return words.sample("squares", f"colours drawn without replacement from {n_colours}")
 
     @property
     def usual_people(self) -> Population:
@@ -36,12 +55,9 @@ class NumberRightTask(SetSizeTask[P]):
         return ADULTS
 
     def population(self, index: int, rng: np.random.Generator) -> dict[str, Any]:
-        return {
-            "k": round(max(0.5, rng.normal(*self.usual_people["k"])), 2),
-            "attention": round(
-                spread("attention", *self.usual_people["attention"], 1, rng).item(), 2
-            ),
-        }
+        k = max(0.5, rng.normal(*self.usual_people["k"]))
+        attention = spread("attention", *self.usual_people["attention"], 1, rng).item()
+        return {"k": round(k, 2), "attention": round(attention, 2)}
 
     def score(self, trials: pd.DataFrame, session: StoredSession, options: Any) -> Score:
         n_missed = sum(attempt.done and not attempt.scored for attempt in session.attempts)

@@ -1,6 +1,6 @@
 """Whole report: the screens that its script shows, and the way to its other parts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,12 +9,10 @@ from gazespan.core.records import Answer, Attempt, Item
 from gazespan.core.results import Column, Columns
 from gazespan.core.rig import Screen
 from gazespan.core.scene import Box, Scene, Text
-from gazespan.core.words import count
 from gazespan.paradigms.arrays.columns import ARRAY_COLUMNS
-from gazespan.paradigms.arrays.conditions import conditions_of
 from gazespan.paradigms.arrays.methods import Procedure, in_degrees
 from gazespan.paradigms.arrays.placement import scatter
-from gazespan.paradigms.arrays.scenes import MemoryScenes, coloured_scenes, illustration
+from gazespan.paradigms.arrays.scenes import first_and_then
 from gazespan.paradigms.number_right.task import NumberRightTask
 from gazespan.paradigms.screens import require_room
 from gazespan.paradigms.trial_reader import TrialReader
@@ -63,11 +61,6 @@ class WholeReport(NumberRightTask[WholeReportProtocol]):
             "sample": protocol.palette.draw(set_size, rng),
         }
 
-    def scenes(self, item: Item) -> MemoryScenes:
-        """The fixation, sample, mask and delay of the trial `item`."""
-        own = self.protocol
-        return coloured_scenes(own.display, own.palette, item, bool(own.timing.mask_ms))
-
     def grids(self, item: Item) -> Grids:
         """The colours to pick from, in the trial `item`."""
         return Grids(self.protocol, item)
@@ -90,12 +83,14 @@ class WholeReport(NumberRightTask[WholeReportProtocol]):
     def example(self) -> Scene:
         """A screen of instructions that shows a trial of two items."""
         item = {"places": [[-2, 0.9], [2, -0.9]], "sample": list(self.protocol.palette.colours)[:2]}
-        first, then = self.scenes(item).sample.shapes, self.grids(item).scene().shapes
-        return Scene("instructions", (*illustration(self.protocol.text, first, then), *self.footer))
+        text, sample = self.protocol.text, self.scenes(item).sample
+        return self.illustrated(
+            text.example, first_and_then(text, sample, self.grids(item).scene())
+        )
 
     def check(self, screen: Screen) -> None:
         super().check(screen)
-        for own in (each.protocol for each in conditions_of(self.protocol)):
+        for own in self._conditions.values():
             beyond = (own.grid_deg - own.display.item_deg) / 2
             region = Box(0, 0, *own.display.region_deg).widened(beyond)
             require_room(screen, region, "The array with its grids (display.region_deg)")
@@ -103,19 +98,15 @@ class WholeReport(NumberRightTask[WholeReportProtocol]):
     def observer(self, truth: WholeReportTruth, rng: np.random.Generator) -> WholeReportObserver:
         return WholeReportObserver(self.protocol, truth, rng)
 
-    def procedure(self, duration: Callable[..., str]) -> Iterator[str]:
-        protocol, words = self.protocol, Procedure(self.protocol, duration)
-        n_colours = len(protocol.palette.colours)
-        yield words.opening()
-        yield words.sample("squares", f"colours drawn without replacement from {n_colours}")
+    def describe_trial(self, words: Procedure[WholeReportProtocol]) -> Iterator[str]:
+        yield self.describe_sample(words)
         yield (
-            f"After a delay of {words.delay()}, a grid of all {n_colours} colours, each "
-            f"{words.either(lambda p: in_degrees(p.display.choice_deg))} wide, appeared in each "
-            "square's place. The participant clicked or touched every square's colour, in any "
-            f"order and with no time limit. There were {count(protocol.n_trials, 'trial')} in "
-            f"{count(protocol.design.blocks, 'block')}, without feedback."
+            f"After a delay of {words.delay()}, a grid of all {len(self.protocol.palette.colours)} "
+            f"colours, each {words.either(lambda p: in_degrees(p.display.choice_deg))} wide, "
+            "appeared in each square's place. The participant clicked or touched every square's "
+            f"colour, in any order and with no time limit. There were {words.length()}, without "
+            "feedback."
         )
-        yield from (*words.varied(), *words.practice(), *words.fixation_control())
 
 
 PARADIGMS = {"whole-report": WholeReport}

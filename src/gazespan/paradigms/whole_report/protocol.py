@@ -8,9 +8,8 @@ from typing import Annotated
 from pydantic import model_validator
 
 from gazespan.core.errors import InputError
-from gazespan.core.settings import Positive, included, placeholders
-from gazespan.paradigms.arrays.palette import Palette
-from gazespan.paradigms.arrays.protocol import ArrayDisplay, ArrayProtocol, IllustratedWording
+from gazespan.core.settings import Positive, placeholders
+from gazespan.paradigms.arrays.protocol import ArrayDisplay, IllustratedWording, PaletteProtocol
 
 
 class Display(ArrayDisplay):
@@ -21,8 +20,7 @@ class Wording(IllustratedWording):
     tally: Annotated[str, placeholders("right", "set_size")]
 
 
-class WholeReportProtocol(ArrayProtocol):
-    palette: Annotated[Palette, included(Palette)]
+class WholeReportProtocol(PaletteProtocol):
     display: Display
     text: Wording
 
@@ -46,7 +44,6 @@ class WholeReportProtocol(ArrayProtocol):
 
     @model_validator(mode="after")
     def _has_room_for_its_choices(self) -> WholeReportProtocol:
-        self.palette.require_distinct(self.background)
         self.palette.require_enough(max(2, *self.design.set_sizes))
         if self.display.spacing_deg < (least := math.sqrt(2) * self.grid_deg):
             raise ValueError(

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from gazespan.core.records import Item
 from gazespan.core.scene import Aoi, Box, Rect, Scene
-from gazespan.paradigms.arrays.scenes import fixation_cross, item_areas
+from gazespan.paradigms.arrays.scenes import item_areas, with_cross
 from gazespan.paradigms.whole_report.protocol import WholeReportProtocol
 
 
@@ -15,17 +15,16 @@ class Grids:
         columns, side = protocol.grid_columns, protocol.display.choice_deg
         self._patches: dict[str, Rect] = {}
         self.right_answers: dict[str, str] = {}  # for each response, the right one in its grid
-        for number, ((x, y), shown) in enumerate(
-            zip(item["places"], item["sample"], strict=True), 1
-        ):
+        for number, (x, y) in enumerate(item["places"], 1):
             for n, (name, colour) in enumerate(protocol.palette.colours.items()):
                 down, across = (side * (step - (columns - 1) / 2) for step in divmod(n, columns))
                 box = Box(round(x + across, 3), round(y - down, 3), side, side)
                 self._patches[f"{number}:{name}"] = Rect(box, colour)
-                self.right_answers[f"{number}:{name}"] = f"{number}:{shown}"
-        self._cross, centre = fixation_cross(protocol.display)
+                self.right_answers[f"{number}:{name}"] = f"{number}:{item['sample'][number - 1]}"
         grids = [Box(x, y, protocol.grid_deg, protocol.grid_deg) for x, y in item["places"]]
-        self._aois = (centre, *item_areas(protocol.display, grids))
+        self._empty = with_cross(
+            protocol.display, "report", (), item_areas(protocol.display, grids)
+        )
 
     def scene(self, responses: Collection[str] = ()) -> Scene:
         """The display after these `responses`. Of an answered grid, only the choice remains."""
@@ -33,4 +32,4 @@ class Grids:
         offered = [name for name, right in self.right_answers.items() if right not in answered]
         shapes = (self._patches[name] for name in (*responses, *offered))
         buttons = tuple(Aoi(name, self._patches[name].box) for name in offered)
-        return Scene("report", (*self._cross, *shapes), self._aois, buttons)
+        return Scene("report", (*self._empty.shapes, *shapes), self._empty.aois, buttons)

@@ -18,27 +18,20 @@ def next_item(
     rng: np.random.Generator,
 ) -> Item | None:
     """None once the session has had all that it needs."""
-    cells = list(
-        zip(chooser.design.set_size.tolist(), chooser.design.n_changes.tolist(), strict=True)
-    )
+    design, reason = chooser.design, 0
+    cells = list(zip(design.set_size.tolist(), design.n_changes.tolist(), strict=True))
     trials, yes = np.zeros((2, 1, len(cells)), np.int64)
-    reason = np.zeros(1, np.int64)
+    sides: Counter[tuple[int, str | None]] = Counter()
     for attempt in history:
         if attempt.answer and attempt.item.get("chosen_for") in REASONS:
             cell = cells.index((attempt.item["set_size"], attempt.item["n_changes"]))
             trials[0, cell] += 1
             yes[0, cell] += attempt.answer.response == "change"
-            reason[0] = REASONS.index(attempt.item["chosen_for"])
-    (cell,), (why,) = chooser.choose(trials, yes, reason, rng)
+            sides[cell, attempt.item.get("side")] += 1
+            reason = REASONS.index(attempt.item["chosen_for"])
+    (cell,), (why,) = chooser.choose(trials, yes, np.array([reason], np.int64), rng)
     if cell == STOP:
         return None
-    sides = Counter(
-        each.item.get("side")
-        for each in history
-        if "chosen_for" in each.item
-        and (each.item["set_size"], each.item["n_changes"]) == cells[cell]
-    )
-    behind = (
-        None if sides["left"] == sides["right"] else min(("left", "right"), key=sides.__getitem__)
-    )
+    left, right = sides[cell, "left"], sides[cell, "right"]
+    behind = None if left == right else "left" if left < right else "right"
     return draw_item(protocol, cells[cell], rng, behind) | {"chosen_for": REASONS[why]}

@@ -1,18 +1,24 @@
 """The pictures and screens that explain a change-detection design to the participant."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 from gazespan.core.records import Item
-from gazespan.core.scene import INK, Box, Polygon, Rect, Shape, Text
+from gazespan.core.scene import Shape
 from gazespan.paradigms.arrays.conditions import conditions_of
-from gazespan.paradigms.arrays.scenes import fixation_cross, item_boxes
+from gazespan.paradigms.arrays.scenes import (
+    LEFT_PANEL,
+    RIGHT_PANEL,
+    first_and_then,
+    item_boxes,
+    panel,
+    with_cross,
+)
 from gazespan.paradigms.change_detection.running.protocol import ChangeDetectionProtocol
 from gazespan.paradigms.change_detection.running.scenes import cue, frame, item_shape, scenes
 
 _PLACES = [[-2.4, 1.1], [2.2, 1.4], [0.9, -1.6]]
-_BESIDE = 4.6  # from the centre, to each of two panels
 
 
 def example(protocol: ChangeDetectionProtocol) -> list[Shape]:
@@ -33,10 +39,8 @@ def example(protocol: ChangeDetectionProtocol) -> list[Shape]:
     targets_only = protocol.design.model_copy(update={"distractors": 0})
     trial = scenes(protocol.model_copy(update={"design": targets_only}), item | {"probe": 2})
     arrow = cue(protocol, item)[0].shapes[2:]
-    return [
-        *_panel(-_BESIDE, trial.sample.shapes + arrow, protocol.text.example_first),
-        *_panel(_BESIDE, trial.test.shapes, protocol.text.example_then),
-    ]
+    sample = replace(trial.sample, shapes=trial.sample.shapes + arrow)
+    return first_and_then(protocol.text, sample, trial.test)
 
 
 def explanations(protocol: ChangeDetectionProtocol) -> Iterator[tuple[str, list[Shape]]]:
@@ -47,22 +51,11 @@ def explanations(protocol: ChangeDetectionProtocol) -> Iterator[tuple[str, list[
         items = list(zip(boxes, itertools.cycle(protocol.values)))
         targets = [item_shape(protocol, box, value) for box, value in items]
         others = [item_shape(protocol, box, value, is_distractor=True) for box, value in items]
-        panels = _panel(-_BESIDE, targets, text.remember) + _panel(_BESIDE, others, text.ignore)
+        panels = panel(LEFT_PANEL, targets, text.remember) + panel(RIGHT_PANEL, others, text.ignore)
         yield text.distractors, panels
     if text.sequential and any(each.sequential for each in designs):
         yield text.sequential, []
     if text.item_cue and any(each.item_cue for each in designs):
         neutral = f" {text.neutral_cue}" if protocol.design.neutral_share else ""
-        cross, _ = fixation_cross(protocol.display)
-        yield text.item_cue + neutral, _panel(0, [*cross, frame(boxes[1])])
-
-
-def _panel(x: float, shown: Sequence[Shape], caption: str = "") -> list[Shape]:
-    """A small screen whose middle is at `x`."""
-    captions = [Text(caption, x, -3.3, wrap=8)] if caption else []
-    moved = (
-        replace(shape, box=replace(shape.box, x=shape.box.x + x))
-        for shape in shown
-        if isinstance(shape, Rect | Polygon)
-    )
-    return [Rect(Box(x, 0, 7.6, 5.4), INK, outline=True), *captions, *moved]
+        cued = with_cross(protocol.display, "item_cue", [frame(boxes[1])])
+        yield text.item_cue + neutral, panel(0, cued.shapes)

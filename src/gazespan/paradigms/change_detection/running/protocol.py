@@ -1,9 +1,8 @@
-"""The settings of a change-detection task. A design that cannot be met is refused here."""
+"""The settings of a change-detection task. Those that do not go together are refused here."""
 
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, Literal
@@ -18,28 +17,26 @@ from gazespan.core.settings import (
     Key,
     Milliseconds,
     Number,
-    Positive,
     Rgb,
     Whole,
     added,
-    included,
     placeholders,
 )
 from gazespan.models.capacity.design import TASKS, Design
 from gazespan.paradigms.arrays.conditions import MAX_CONDITIONS, conditions_of, levels_of
 from gazespan.paradigms.arrays.outlines import OUTLINES
-from gazespan.paradigms.arrays.palette import Palette, require_visible
+from gazespan.paradigms.arrays.palette import require_visible
 from gazespan.paradigms.arrays.placement import Region
 from gazespan.paradigms.arrays.protocol import (
-    ArrayDesign,
     ArrayDisplay,
-    ArrayProtocol,
-    ArrayTiming,
-    ArrayWording,
     Duration,
+    IllustratedWording,
     NonNegative,
+    PaletteProtocol,
     PracticeToCriterion,
+    TimingWithDeadline,
 )
+from gazespan.paradigms.change_detection.running.cells import DesignSettings
 from gazespan.paradigms.change_detection.running.script_use import require_used
 
 Jittered = Literal[
@@ -65,116 +62,12 @@ _LOOKS = {
 }
 
 
-class DesignSettings(ArrayDesign):
-    changes: list[Annotated[Whole, Field(ge=0)]]
-    test: Annotated[Literal["whole", "lone", "cued"], AnyCase]
-    adaptive: bool = added(False)  # then trials_per_cell is the mean over set sizes
-    stop_at_width: Positive | None = added(None)  # of K's 95% interval
-    change_rate: Annotated[Number, Field(gt=0, lt=1)] | None = added(None)
-    hemifield: bool = added(False)
-    confidence_levels: Annotated[Whole, Field(ge=2, le=9)] | None = added(None)
-    item_cue: Annotated[Literal["pre", "retro"], AnyCase] | None = added(None)
-    cue_validity: Annotated[Number, Field(gt=0, le=1)] = added(1)  # of the trials that cue one item
-    neutral_share: Annotated[Number, Field(ge=0, lt=1)] = added(0)  # of all trials
-    sequential: bool = added(False)
-    distractors: Annotated[Whole, Field(ge=0, le=20)] = added(0)  # set sizes do not count them
-
-    @property
-    def largest_array(self) -> int:
-        return max(self.set_sizes) + self.distractors
-
-    @property
-    def n_trials(self) -> int:
-        return len(self.set_sizes) * len(self.changes) * self.trials_per_cell
-
-    @property
-    def cells(self) -> list[tuple[int, int]]:
-        return [(size, changes) for changes in self.changes for size in self.set_sizes]
-
-    @property
-    def counts(self) -> dict[tuple[int, int], int]:
-        """The trials in each cell. A change rate divides each set size's total anew."""
-        if self.change_rate is None:
-            return dict.fromkeys(self.cells, self.trials_per_cell)
-        total, kinds = len(self.changes) * self.trials_per_cell, sorted(self.changes)[1:]
-        changed = round(total * self.change_rate)
-        shares = {kind: len(range(changed)[n :: len(kinds)]) for n, kind in enumerate(kinds)}
-        return {cell: shares.get(cell[1], total - changed) for cell in self.cells}
-
-    def by_validity(self, n_trials: int) -> dict[str, int]:
-        """Divide a cell's trials among the validities. With no cue, the only one is ""."""
-        if not self.item_cue:
-            return {"": n_trials}
-        neutral = round(n_trials * self.neutral_share)
-        valid = round((n_trials - neutral) * self.cue_validity)
-        invalid = {"invalid": n_trials - neutral - valid} if self.cue_validity < 1 else {}
-        return {"valid": valid} | invalid | ({"neutral": neutral} if self.neutral_share else {})
-
-    @property
-    def validities(self) -> Counter[str]:
-        """As `by_validity`, over all cells."""
-        return sum((Counter(self.by_validity(n)) for n in self.counts.values()), Counter())
-
-    @property
-    def actual_validity(self) -> float:
-        """What `cue_validity` comes to, in whole trials."""
-        trials = self.validities
-        return trials["valid"] / (trials["valid"] + trials["invalid"])
-
-    @model_validator(mode="after")
-    def _possible(self) -> DesignSettings:
-        if len(set(self.cells)) < len(self.cells):
-            raise ValueError("changes lists a number twice. List each once")
-        if 0 not in self.changes or len(self.changes) < 2:
-            raise ValueError("changes needs 0 (the same trials) and at least one more number")
-        if max(self.changes) > min(self.set_sizes):
-            raise ValueError(
-                f"{max(self.changes)} items cannot change in an array of {min(self.set_sizes)}. "
-                "Lower changes, or raise set_sizes"
-            )
-        if not all(self.counts.values()):
-            raise ValueError(
-                "at this change_rate a kind of trial never comes. Raise trials_per_cell"
-            )
-        if self.adaptive and self.change_rate:
-            raise ValueError("an adaptive session sets its own change rate. Remove change_rate")
-        if self.stop_at_width and not self.adaptive:
-            raise ValueError("stop_at_width needs adaptive = true")
-        if self.adaptive and len(self.set_sizes) < 2:
-            raise ValueError("adaptive = true chooses among set_sizes. List more than one")
-        return self
-
-    @model_validator(mode="after")
-    def _can_be_cued(self) -> DesignSettings:
-        if not self.item_cue:
-            return self
-        if self.test == "whole":
-            raise ValueError(
-                "item_cue needs one item to be tested, or a trial with no change would be neither "
-                "valid nor invalid. Use the partial-report task"
-            )
-        if self.adaptive:
-            raise ValueError(
-                "an adaptive session seeks one K, and a cue gives one for each validity. Remove "
-                "adaptive or item_cue"
-            )
-        if self.cue_validity < 1 and 1 in self.set_sizes:
-            raise ValueError("a cue to the only item cannot be invalid. Take 1 out of set_sizes")
-        for n_trials in self.counts.values():
-            if lacking := [kind for kind, n in self.by_validity(n_trials).items() if not n]:
-                raise ValueError(
-                    f"a cell of {n_trials} would have no {lacking[0]} trial. Raise trials_per_cell"
-                )
-        return self
-
-
-class Timing(ArrayTiming):
+class Timing(TimingWithDeadline):
     cue_ms: Milliseconds = added(200)  # these two with design.hemifield
     cue_gap_ms: Duration = added(300)
     item_cue_ms: Milliseconds = added(200)  # these two with design.item_cue
     item_cue_gap_ms: Duration = added(400)  # to the sample, or after a retro-cue to the test
     sample_gap_ms: Duration = added(100)  # with design.sequential, where sample_ms is each item's
-    deadline_ms: Milliseconds | None = added(None)
 
 
 class Display(ArrayDisplay):
@@ -202,10 +95,7 @@ class ResponseKeys(Keys):
     responses: tuple[Key, Key] = ("f", "j")  # which means "change" is counterbalanced
 
 
-class Wording(ArrayWording):
-    example: Annotated[str, placeholders()]
-    example_first: Annotated[str, placeholders()]
-    example_then: Annotated[str, placeholders()]
+class Wording(IllustratedWording):
     keys: Annotated[str, placeholders("change_key", "same_key")]
     practice_again: Annotated[str, placeholders()]
     right: Annotated[str, placeholders()]
@@ -239,10 +129,10 @@ class Wording(ArrayWording):
         return self.keys.format(change_key=change_key.upper(), same_key=same_key.upper())
 
 
-class ChangeDetectionProtocol(ArrayProtocol):
+class ChangeDetectionProtocol(PaletteProtocol):
     guessing_settings = ("design.change_rate",)
     needs = (
-        *ArrayProtocol.needs,
+        *PaletteProtocol.needs,
         (r".*\.(cue_ms|cue_gap_ms|midline_deg)", "design.hemifield", ()),
         (r".*\.item_cue_.*", "design.item_cue", ()),
         ("display.neutral_cue", "design.neutral_share", ()),
@@ -255,7 +145,6 @@ class ChangeDetectionProtocol(ArrayProtocol):
         ("display.orientations", "display.feature", ("orientation",)),
     )
 
-    palette: Annotated[Palette, included(Palette)]
     design: DesignSettings
     practice: PracticeToCriterion
     timing: Timing
@@ -352,7 +241,6 @@ class ChangeDetectionProtocol(ArrayProtocol):
             require_visible(
                 "display.colour", self.display.colour, {"the background": self.background}
             )
-        self.palette.require_distinct(self.background)
         return self
 
     @model_validator(mode="after")

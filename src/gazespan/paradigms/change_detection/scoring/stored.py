@@ -12,8 +12,6 @@ from gazespan.paradigms.trial_reader import TrialReader
 TRIAL_COLUMNS: Columns = {
     **ARRAY_COLUMNS,
     "n_changes": Column("The number of items that changed."),
-    "sample_colours": Column("Each square's colour in the sample, as JSON.", bids="sample"),
-    "test_colours": Column("Each square's colour at test, as JSON.", bids="test"),
     "changed": Column("The squares that changed, numbered from 1 as their AOIs are, as JSON."),
     "probe": Column("The square that was tested, numbered in the same way."),
     **{

@@ -1,7 +1,7 @@
 """Change detection in a paper's methods section."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 from gazespan.core.words import count, listed
 from gazespan.models.capacity.adaptive import MAX_LEAD, MIN_TRIALS_TO_STOP, RANDOM_SHARE
@@ -14,6 +14,8 @@ from gazespan.paradigms.change_detection.running.protocol import ChangeDetection
 from gazespan.paradigms.change_detection.scoring.result import CapacityResult
 from gazespan.paradigms.change_detection.scoring.wording import MISSES_ALLOWED_FOR
 
+_Words = Procedure[ChangeDetectionProtocol]
+
 _TESTS = {
     "whole": "the whole array returned",
     "lone": "one item returned alone",
@@ -21,13 +23,9 @@ _TESTS = {
 }
 
 
-def procedure_text(
-    protocol: ChangeDetectionProtocol, duration: Callable[..., str]
-) -> Iterator[str]:
+def trial_text(protocol: ChangeDetectionProtocol, words: _Words) -> Iterator[str]:
     design, varied = protocol.design, protocol.vary | protocol.vary_by_block
-    words = Procedure(protocol, duration)
     either, where, lasting = words.either, words.where, words.lasting
-    yield words.opening()
     if design.hemifield:
         yield (
             f"An arrow for {lasting('cue_ms')}, followed by a gap of {lasting('cue_gap_ms')}, cued "
@@ -39,25 +37,20 @@ def procedure_text(
     yield words.sample(items, either(_values_drawn), beside)
     yield from _distractors_and_sequence(words)
     tests = either(lambda p: _TESTS[p.design.test])
-    deadlines = either(lambda p: p.timing.deadline_ms and f"{p.timing.deadline_ms:g}")
-    limit = where(lambda p: p.timing.deadline_ms, f", for at most {deadlines} ms")
     retro = where(lambda p: p.design.item_cue == "retro", " and then a retro-cue")
     each = f" {design.trials_per_cell} for each set size and number of changes,"
     if design.adaptive or design.change_rate or varied:
         each = ""
     yield (
         f"After a delay of {words.delay()}{retro}, {tests} "
-        f"until the participant answered 'change' or 'same'{limit}; "
+        f"until the participant answered 'change' or 'same'{words.deadline('for at most')}; "
         f"{listed(sorted(design.changes), 'or')} of the {items} had changed "
         f"{either(lambda p: p.display.feature)}. There were "
-        f"{'up to ' if design.stop_at_width else ''}{protocol.n_trials:,} trials in "
-        f"{count(design.blocks, 'block')},{each} "
-        "without feedback."
+        f"{'up to ' if design.stop_at_width else ''}{words.length()},{each} without feedback."
     )
     if design.change_rate and "design.change_rate" not in varied:
         yield f"There was a change on {design.change_rate:.0%} of the trials."
     yield from _item_cue(protocol, words)
-    yield from words.varied()
     if top := either(lambda p: p.design.confidence_levels):
         yield f"After each answer, confidence was rated from 1 to {top}."
     if protocol.buttons:
@@ -74,11 +67,9 @@ def procedure_text(
             f"After at least {MIN_TRIALS_TO_STOP} trials, a session ended once K's 95% interval "
             f"was no wider than {design.stop_at_width:g}."
         )
-    yield from words.practice()
-    yield from words.fixation_control()
 
 
-def _distractors_and_sequence(words: Procedure[ChangeDetectionProtocol]) -> Iterator[str]:
+def _distractors_and_sequence(words: _Words) -> Iterator[str]:
     def look(protocol: ChangeDetectionProtocol) -> str:
         display = protocol.display
         if display.feature == "colour":
@@ -99,9 +90,7 @@ def _distractors_and_sequence(words: Procedure[ChangeDetectionProtocol]) -> Iter
         )
 
 
-def _item_cue(
-    protocol: ChangeDetectionProtocol, words: Procedure[ChangeDetectionProtocol]
-) -> Iterator[str]:
+def _item_cue(protocol: ChangeDetectionProtocol, words: _Words) -> Iterator[str]:
     if not (kinds := words.either(lambda p: p.design.item_cue and f"{p.design.item_cue}-cue")):
         return
     before = words.either(lambda p: "the sample" if p.design.item_cue == "pre" else "the test")
@@ -126,9 +115,8 @@ def _item_cue(
 
 def _items(protocol: ChangeDetectionProtocol) -> str:
     display = protocol.display
-    return {"colour": f"{display.shape}s", "orientation": "bars", "shape": "shapes"}[
-        display.feature
-    ]
+    items = {"colour": f"{display.shape}s", "orientation": "bars", "shape": "shapes"}
+    return items[display.feature]
 
 
 def _values_drawn(protocol: ChangeDetectionProtocol) -> str:

@@ -10,7 +10,6 @@ from pydantic import Field, model_validator
 from gazespan.core.scene import Colour
 from gazespan.core.settings import (
     AnyCase,
-    Milliseconds,
     Number,
     Positive,
     Settings,
@@ -21,8 +20,8 @@ from gazespan.paradigms.arrays.palette import require_visible
 from gazespan.paradigms.arrays.protocol import (
     ArrayDisplay,
     ArrayProtocol,
-    ArrayTiming,
     ArrayWording,
+    TimingWithDeadline,
 )
 from gazespan.paradigms.continuous_report.running.colours import circle
 
@@ -49,10 +48,6 @@ class WheelSettings(Settings):
         return circle(self.lab_centre, self.lab_radius)[1]
 
 
-class Timing(ArrayTiming):
-    deadline_ms: Milliseconds | None = None
-
-
 class Display(ArrayDisplay):
     feature: Annotated[Literal["colour", "orientation"], AnyCase] = "colour"
 
@@ -67,7 +62,7 @@ class WheelProtocol(ArrayProtocol):
     needs = (*ArrayProtocol.needs, ("timing.feedback_ms", "timing.deadline_ms", ()))
 
     wheel: WheelSettings
-    timing: Timing
+    timing: TimingWithDeadline
     display: Display
     text: Wording
 

@@ -7,11 +7,11 @@ from gazespan.core.responses import Wheel
 from gazespan.core.scene import Box, Point, Polygon, Rect, Ring, Scene, Shape, Text
 from gazespan.paradigms.arrays.outlines import OUTLINES
 from gazespan.paradigms.arrays.scenes import (
+    BLACK_AND_WHITE,
     MemoryScenes,
     item_areas,
     item_boxes,
     memory_scenes,
-    patchwork,
 )
 from gazespan.paradigms.continuous_report.running.colours import STEPS
 from gazespan.paradigms.continuous_report.running.protocol import WheelProtocol
@@ -21,19 +21,13 @@ _SLACK_DEG = 1.0  # a click or a finger may miss the wheel by this much
 _LINE_DEG = 0.1
 
 
-def values_of(item: Item) -> list[int]:
-    """The items' angles, in the order of their places. The target is the first."""
-    return [item["target"], *(item[f"non_target_{n}"] for n in range(1, item["set_size"]))]
-
-
 def memory(protocol: WheelProtocol, item: Item) -> MemoryScenes:
     boxes = item_boxes(protocol.display, item["places"])
-    items = [_drawn(protocol, *pair) for pair in zip(boxes, values_of(item), strict=True)]
+    values = [item["target"], *(item[f"non_target_{n}"] for n in range(1, item["set_size"]))]
+    items = [_drawn(protocol, *pair) for pair in zip(boxes, values, strict=True)]
     # Neighbouring patches are far apart on the wheel, and favour no part of it.
     hues = [protocol.wheel.colours[160 * n % STEPS] for n in range(9)]
-    patches = hues if protocol.is_colour else [(0, 0, 0), (255, 255, 255)]
-    masks = patchwork(boxes, patches) if protocol.timing.mask_ms else []
-    return memory_scenes(protocol.display, boxes, items, masks)
+    return memory_scenes(protocol, items, hues if protocol.is_colour else BLACK_AND_WHITE)
 
 
 def report(protocol: WheelProtocol, item: Item) -> Scene:
