@@ -3,9 +3,14 @@ import pytest
 
 from gazespan.core.errors import InputError
 from gazespan.paradigms.trains.options import TrainsOptions
-from gazespan.paradigms.trains.tables.rows import clean_rows
+from gazespan.paradigms.trains.tables import rows
 from tests.reference.children import as_table, child
 from tests.support import plain, score_table
+
+
+def clean_rows(path, options):
+    read = rows.clean_rows(path, "trains", options)
+    return read.rows, read.notes
 
 
 @pytest.fixture

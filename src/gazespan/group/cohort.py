@@ -52,6 +52,10 @@ class Member(Generic[R]):
         """The result of each condition that this session had, by the condition's name."""
         return cast(dict[str, R], self.parts.by_name)
 
+    def results(self, by_condition: bool) -> dict[str, R]:
+        """As `conditions`; or unless `by_condition`, the whole session's result, named ""."""
+        return self.conditions if by_condition else {"": self.result}
+
 
 @dataclass(frozen=True, eq=False)
 class Cohort(Generic[R]):
@@ -119,6 +123,10 @@ class Cohort(Generic[R]):
         """Add the `visit` to a `name`, if there are several visits."""
         return f"{name}, visit {visit}" if len(self.visits) > 1 else name
 
+    def said_of(self, visit: str, text: str) -> str:
+        """Begin a `text` with its `visit`, if there are several visits."""
+        return f"At visit {visit}: {text}" if len(self.visits) > 1 else text
+
     def values(self, outcome: Outcome, by_condition: bool = True) -> pd.DataFrame:
         """Return people's own values of an `outcome`, by person, group, visit and condition.
 
@@ -129,7 +137,7 @@ class Cohort(Generic[R]):
         rows = [
             (member.person, member.group, member.visit, condition, outcome.of(result))
             for member in self.members
-            for condition, result in (member.conditions if split else {"": member.result}).items()
+            for condition, result in member.results(split).items()
         ]
         table = pd.DataFrame(rows, columns=_COLUMNS)
         if split and table["value"].isna().mean() > 0.5:

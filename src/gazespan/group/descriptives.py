@@ -71,7 +71,7 @@ def means_text(values: Values) -> Iterator[str]:
         yield f"For {'everyone' if name == EVERYONE else name} (n = {n}), {listed(means)}."
 
 
-def means_chart(own: Values, tested: Values, caption: str) -> Chart:
+def means_chart(own: Values, tested: Values) -> Chart:
     """A panel for each outcome, with people's `own` values and the means of those `tested`."""
     cells, means = cells_of(own), cells_of(tested)
     groups = list(dict.fromkeys(group for group, _, _ in cells))
@@ -102,4 +102,5 @@ def means_chart(own: Values, tested: Values, caption: str) -> Chart:
 
     left = 0.4 + max(map(width_in, labels))
     height = down * (0.75 + row_in * len(cells)) - 0.15
+    caption = "Dots are people's own values. Diamonds are estimated means, with 95% intervals."
     return chart(draw, caption, (9.6, height), (left, 0.5, 0.2, 0.1))

@@ -3,7 +3,7 @@
 They are a family of tests apart, so that they cost the task's own exploratory tests no power.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -12,9 +12,8 @@ from gazespan.core.gaze_measures import GazeMeasure
 from gazespan.core.parts import Parts
 from gazespan.core.results import Outcome, Result, UndeclaredResult
 from gazespan.core.words import listed
-from gazespan.group import descriptives, reliability, sentences
+from gazespan.group import reliability, sentences
 from gazespan.group.cohort import Cohort, Findings, Member, grouped
-from gazespan.group.effects import tests_table
 from gazespan.group.summary import Summary
 from gazespan.report.section import Caution, Content, Section
 
@@ -56,19 +55,17 @@ class _GazeSummary(Summary[Any]):
         return [each.outcome for each in self.declared.values()]
 
     def findings(self) -> Findings:
-        cohort, found, caveats = self.cohort, Findings(), list(self._caveats())
+        cohort, found = self.cohort, Findings()
+        caveats = [
+            cohort.said_of(visit, text)
+            for visit, members in cohort.visits.items()
+            for text in sentences.caveats({member: [member.result] for member in members})
+        ]
         blocks: list[Content] = [Caution(text) for text in caveats]
-        tests = [test for own, _ in self.effects.values() for test in own]
-        cohort.tests.extend(tests)
+        cohort.tests.extend(tests := self.tests)
         if self.own:
-            dots = "Dots are people's own values. Diamonds are means, with 95% intervals."
-            blocks += [
-                descriptives.means_chart(self.own, self.own, dots),
-                descriptives.means_table(self.own, descriptives.mean_interval, self.means_caption),
-            ]
-            if shown := self._write_up_all(found):
-                caption = "Exploratory. Each effect's p values are Holm-corrected over measures."
-                blocks.append(tests_table(shown, caption))
+            caption = "Exploratory. Each effect's p values are Holm-corrected over measures."
+            blocks += self._means_and_tests(self.own, self._write_up_all(found), caption)
             blocks.append(reliability.split_half(cohort, list(self.own))[0])
             blocks.append(reliability.retest(cohort, self.own)[0])
         if tests:
@@ -84,8 +81,3 @@ class _GazeSummary(Summary[Any]):
         if blocks:
             found.sections.append(Section(f"Gaze measures: {cohort.title}", blocks, folded=True))
         return found
-
-    def _caveats(self) -> Iterator[str]:
-        for visit, members in self.cohort.visits.items():
-            for text in sentences.caveats({member: [member.result] for member in members}):
-                yield f"At visit {visit}: {text}" if len(self.cohort.visits) > 1 else text

@@ -4,8 +4,6 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from gazespan.core.results import Outcome
 from gazespan.group import statistics
 from gazespan.group.cohort import Cohort
@@ -29,7 +27,7 @@ def split_half(cohort: Cohort[Any], outcomes: Sequence[Outcome]) -> tuple[Conten
     rows, words = [], ""
     for (visit, members), outcome in itertools.product(cohort.visits.items(), outcomes):
         halves = [[half.get(outcome.name) for half in m.parts.halves] for m in members]
-        x, y = _complete([pair for pair in halves if pair])
+        x, y = statistics.complete_pairs([pair for pair in halves if pair])
         between = statistics.correlation(x, y)
         whole = between and statistics.spearman_brown(between)
         rows.append([visit, outcome.heading, str(len(x)), _cell(between, x), str(whole or "–")])
@@ -51,7 +49,7 @@ def retest(cohort: Cohort[Any], values: Values) -> tuple[Content, list[str]]:
     for visits, outcome in itertools.product(itertools.pairwise(cohort.visits), values):
         both = values[outcome][values[outcome]["visit"].isin(visits)]
         people = over_conditions(both).pivot(index="person", columns="visit", values="value")
-        x, y = _complete(people.reindex(columns=visits).to_numpy())
+        x, y = statistics.complete_pairs(people.reindex(columns=visits).to_numpy())
         rows.append([name := " and ".join(visits), outcome.heading, *_agreement(x, y)])
         icc = statistics.intraclass(x, y)
         _record(cohort, outcome, f"retest reliability, visits {name}", "ICC(A,1)", icc)
@@ -74,7 +72,9 @@ def between_tasks(cohorts: Sequence[Cohort[Any]]) -> list[Section]:
         for visit, outcome in itertools.product(one.visits, shared):
             first = _values_at(one, visit, outcome)
             second = _values_at(other, visit, theirs[outcome.name])
-            x, y = _complete([[value, second.get(who)] for who, value in first.items()])
+            x, y = statistics.complete_pairs(
+                [[value, second.get(who)] for who, value in first.items()]
+            )
             if x.any() or y.any():
                 tasks = f"{one.title} and {other.title}"
                 rows.append([tasks, visit, outcome.heading, *_agreement(x, y)])
@@ -90,19 +90,12 @@ def _record(
     cohort: Cohort[Any], outcome: Outcome, effect: str, method: str, found: Correlation | None
 ) -> None:
     if found:
-        cohort.tests.append(
-            Test(outcome, effect, Statistic(method, found.r, found.low, found.high))
-        )
+        coefficient = Statistic(method, found.r, found.low, found.high)
+        cohort.tests.append(Test(outcome, effect, coefficient))
 
 
 def _values_at(cohort: Cohort[Any], visit: str, outcome: Outcome) -> dict[str, float | None]:
     return {member.person: outcome.of(member.result) for member in cohort.visits.get(visit, [])}
-
-
-def _complete(pairs: Sequence[Sequence[float | None]] | Floats) -> Floats:
-    """The firsts and the seconds, of the pairs that have both."""
-    both = np.array(pairs, float).reshape(-1, 2)
-    return both[~np.isnan(both).any(axis=1)].T
 
 
 def _agreement(x: Floats, y: Floats) -> list[str]:

@@ -72,9 +72,10 @@ def tests_methods(tests: Sequence[Test]) -> Iterator[str]:
     if WELCHS_ANOVA in methods:
         yield "Three or more groups were also compared by Welch's ANOVA."
     if "paired t" in methods:
-        factors = {name for effect in effects for name in effect.factors} & {"visit", "condition"}
-        names = listed(f"{name}s" for name in sorted(factors)).capitalize()
-        yield f"{names} were compared by paired t tests."
+        factors = {name for effect in effects for name in effect.factors} - {"group", "covariate"}
+        # A task's own factors are those of its conditions.
+        kinds = sorted({"visits" if name == "visit" else "conditions" for name in factors})
+        yield f"{listed(kinds).capitalize()} were compared by paired t tests."
     if any(len(effect.factors) > 1 for effect in effects):
         yield "Interactions were tested in the same way, on each person's differences."
     if REGRESSION in methods:

@@ -81,6 +81,12 @@ def known(values: ArrayLike | Sequence[float | None]) -> Floats:
     return array[~np.isnan(array)]
 
 
+def complete_pairs(pairs: Sequence[Sequence[float | None]] | Floats) -> Floats:
+    """The firsts and the seconds, of the pairs that have both."""
+    both = np.array(pairs, float).reshape(-1, 2)
+    return both[~np.isnan(both).any(axis=1)].T
+
+
 def mean_sd(values: ArrayLike) -> str:
     array = known(values)
     if len(array) < 2:

@@ -1,6 +1,6 @@
 """The one path from a task's outcomes to a study's tests, tables, figures and sentences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Generic
@@ -50,6 +50,10 @@ class Summary(Generic[R]):
         """The results of one person that the study rests on."""
         return list(member.conditions.values()) if self.cohort.conditions else [member.result]
 
+    def analysis_text(self) -> Iterable[str]:
+        """Sentences for the methods, on how people's results were found."""
+        return ()
+
     def own_values(self, outcome: Outcome) -> pd.DataFrame:
         """People's own values of an outcome."""
         return self.cohort.values(outcome)
@@ -83,6 +87,11 @@ class Summary(Generic[R]):
                 yield self.mean_stat(outcome, visit, values)
 
     @cached_property
+    def results(self) -> list[R]:
+        """Everyone's `fits`."""
+        return [result for member in self.cohort.members for result in self.fits(member)]
+
+    @cached_property
     def own(self) -> Values:
         """People's own values, primary outcomes first. One that is never above 0 is left out."""
         outcomes = sorted(self.list_outcomes(), key=lambda outcome: not outcome.primary)
@@ -106,6 +115,10 @@ class Summary(Generic[R]):
                 test.supported = not (rival and test.outcome.name in rival.undermines)
             effects[effect] = own, rival
         return effects
+
+    @property
+    def tests(self) -> list[Test]:
+        return [test for own, _ in self.effects.values() for test in own]
 
     @property
     def primary(self) -> list[Outcome]:
@@ -173,11 +186,11 @@ class Summary(Generic[R]):
 
     def findings(self) -> Findings:
         """Run the tests, add them to the cohort's, and write everything up."""
-        cohort, found = self.cohort, Findings()
+        cohort, found = self.cohort, Findings(methods=list(self.analysis_text()))
         if not self.own:
-            return Findings(summary=[f"{cohort.title}: there are no numbers to summarise."])
-        tests = [test for own, _ in self.effects.values() for test in own]
-        cohort.tests.extend(tests)
+            found.summary.append(f"{cohort.title}: there are no numbers to summarise.")
+            return found
+        cohort.tests.extend(tests := self.tests)
         found.methods += self._methods(tests)
 
         for visit in cohort.visits:
@@ -194,9 +207,7 @@ class Summary(Generic[R]):
             remarks = [*self.remarks(visit), reliable if number == 0 else ""]
             if text := " ".join(filter(None, remarks)):
                 found.summary.append(f"{cohort.at(cohort.title, visit)}: {text}")
-                found.results.append(
-                    f"At visit {visit}: {text}" if len(cohort.visits) > 1 else text
-                )
+                found.results.append(cohort.said_of(visit, text))
         found.results += stable
         notes = [sentences.BRACKETS, sentences.DIFFERENCES] if tests else [sentences.BRACKETS]
         if any(not test.outcome.primary and not _in_full(test.effect) for test in shown):
@@ -285,6 +296,17 @@ class Summary(Generic[R]):
                 "effect of visit cannot be told from one of condition."
             )
 
+    def _means_and_tests(self, own: Values, tests: Sequence[Test], caption: str) -> list[Content]:
+        """A figure and tables for the outcomes in `own`. The `caption` is that of their tests."""
+        tested = {outcome: self.tested[outcome] for outcome in own}
+        blocks: list[Content] = [
+            descriptives.means_chart(own, tested),
+            descriptives.means_table(tested, descriptives.mean_interval, self.means_caption),
+        ]
+        if kept := [test for test in tests if test.outcome in own]:
+            blocks.append(tests_table(kept, caption))
+        return blocks
+
     def _sections(self, tests: Sequence[Test]) -> Iterator[Section]:
         kinds = {
             self.title: "Two-sided. A pair's p is Sidak-corrected; its interval is not.",
@@ -294,14 +316,7 @@ class Summary(Generic[R]):
             own = {o: table for o, table in self.own.items() if o.primary == primary}
             if not own:
                 continue
-            tested = {outcome: self.tested[outcome] for outcome in own}
-            dots = "Dots are people's own values. Diamonds are estimated means, with 95% intervals."
-            blocks: list[Content] = [
-                descriptives.means_chart(own, tested, dots),
-                descriptives.means_table(tested, descriptives.mean_interval, self.means_caption),
-            ]
-            if kept := [test for test in tests if test.outcome in own]:
-                blocks.append(tests_table(kept, caption))
+            blocks = self._means_and_tests(own, tests, caption)
             spread = "Mean (SD) of people's own values, to compare with other studies."
             blocks.append(descriptives.means_table(own, descriptives.mean_sd, spread))
             folded = bool(self.primary) and not primary

@@ -108,7 +108,11 @@ class Analysis:
 
     def cautions(self, scores: dict[str, Score], rows: pd.DataFrame, options: Any) -> list[str]:
         """What a reader must know of a table's `scores`, which are keyed by whose they are."""
-        return [f"{name}: {text}" for name, score in scores.items() for text in score.concerns]
+        own = {
+            name: dict.fromkeys([*each.concerns, *(f"{t}." for t in each.values.list_caveats())])
+            for name, each in scores.items()
+        }
+        return with_names(own)
 
     def dwell_table(self, rows: pd.DataFrame) -> pd.DataFrame | None:
         """Any dwell times in `rows`, with their index and the columns of `DWELL_TABLE`."""

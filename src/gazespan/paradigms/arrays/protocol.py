@@ -30,6 +30,7 @@ from gazespan.paradigms.arrays.palette import Palette, require_visible
 from gazespan.paradigms.arrays.placement import Region, has_room
 
 MAX_TRIALS = 20_000
+MAX_SET_SIZE = 40
 _MAX_AOI_MARGIN_DEG = 5
 
 NonNegative = Annotated[Number, Field(ge=0)]
@@ -38,7 +39,7 @@ Jittered = Literal["iti_ms", "fixation_ms", "sample_ms", "delay_ms"]
 
 
 class ArrayDesign(Settings):
-    set_sizes: Annotated[list[Annotated[Whole, Field(ge=1, le=40)]], Field(min_length=1)]
+    set_sizes: Annotated[list[Annotated[Whole, Field(ge=1, le=MAX_SET_SIZE)]], Field(min_length=1)]
     trials_per_cell: Annotated[Whole, Field(ge=1)]  # by default, a cell is a set size
     blocks: Annotated[Whole, Field(ge=1)]
 

@@ -8,6 +8,10 @@ from gazespan.core.words import span
 from gazespan.report.section import Stat
 
 POSITIVE = (0, math.inf)
+K_CAVEATS = {
+    "lower bound": "K was only a lower bound",
+    "range": "K was not separable from attention",
+}
 
 
 class ArrayResult(Result):

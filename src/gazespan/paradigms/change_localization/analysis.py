@@ -1,17 +1,15 @@
-"""The analysis of change localization."""
+"""What change localization adds to the analysis of the number right."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from gazespan.core.scoring import ScoringOptions
+from gazespan.core.results import column
 from gazespan.models.capacity.counts import MISSED_SENSITIVITY
 from gazespan.models.capacity.equations import FORMULA_LEAST_SIZE
 from gazespan.paradigms.change_localization.model import InformedGuessing, formula_k
 from gazespan.paradigms.change_localization.protocol import ChangeLocalizationProtocol
-from gazespan.paradigms.change_localization.result import LocalizationResult
 from gazespan.paradigms.change_localization.tables import clean_rows
 from gazespan.paradigms.number_right.analysis import (
     NumberRightAnalysis,
@@ -21,14 +19,48 @@ from gazespan.paradigms.number_right.analysis import (
     without,
 )
 from gazespan.paradigms.number_right.charts import over_the_session
-from gazespan.report.section import Section, Table
-from gazespan.tables.cleaning import CleanRows
+from gazespan.paradigms.number_right.result import NumberRightResult
+from gazespan.report.section import Section, Stat, Table, number
+
+
+class LocalizationResult(NumberRightResult):
+    formula_k: float = column(
+        "K for someone who guesses among all the items, at set sizes of 4 and up, or the largest.",
+        "items",
+        label="formula's K",
+    )
+    accuracy: float = column("The share of completed trials answered rightly.", bounds=(0, 1))
+
+    @property
+    def has_one_size(self) -> bool:
+        return len(self.set_sizes) == 1
+
+    def headline(self) -> list[Stat]:
+        effective, k, attention = super().headline()
+        formula = Stat("Formula's K", number(self.formula_k), "if guesses are among all items")
+        accuracy = Stat("Accuracy", number(self.accuracy, ".0%"))
+        return [k, formula, accuracy] if self.has_one_size else [effective, k, attention, formula]
+
+    def explanation(self) -> list[str]:
+        rule = (
+            "K assumes that someone who sees no change among the items held guesses among the "
+            "others. The formula's K assumes a guess among them all, and so is higher."
+        )
+        if self.has_one_size:
+            return [
+                f"{rule} One set size cannot tell capacity from attention, so both are the items "
+                "held on an average trial, lapses included. Add a set size of 2 to tell them apart."
+            ]
+        if self.k_status == "range":
+            return [f"{rule} To tell K from attention, add a set size of 2."]
+        return [f"{rule} Effective capacity is attention times K."]
 
 
 class LocalizationAnalysis(NumberRightAnalysis):
     model = InformedGuessing()
     result_model = LocalizationResult
     fewest_trials = 10
+    read_table = staticmethod(clean_rows)
     misses_text = (
         "Slow answers are worse ones, so a trial with no answer counts as holding half as much as "
         "an answered one."
@@ -60,9 +92,6 @@ class LocalizationAnalysis(NumberRightAnalysis):
         if easiest > 1 and values["k"] is not None and values["k_low"] < easiest:
             return own | without("attention") | {"k_status": "range"}
         return own
-
-    def read_table(self, path: Path, task: str, options: ScoringOptions) -> CleanRows:
-        return clean_rows(path, task, options)
 
     def shown(self, results: Sequence[LocalizationResult]) -> list[str]:
         names = ["n_trials", "k", "k_low", "k_high", "k_status", "formula_k", "accuracy"]

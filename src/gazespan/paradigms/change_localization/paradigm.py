@@ -13,14 +13,13 @@ from gazespan.paradigms.arrays.methods import Procedure
 from gazespan.paradigms.arrays.outlines import OUTLINES
 from gazespan.paradigms.arrays.placement import scatter
 from gazespan.paradigms.arrays.scenes import first_and_then, item_boxes
-from gazespan.paradigms.change_localization.analysis import LocalizationAnalysis
+from gazespan.paradigms.change_localization.analysis import LocalizationAnalysis, LocalizationResult
 from gazespan.paradigms.change_localization.observer import (
     PEOPLE,
     LocalizationObserver,
     LocalizationTruth,
 )
 from gazespan.paradigms.change_localization.protocol import ChangeLocalizationProtocol, digit_keys
-from gazespan.paradigms.change_localization.result import LocalizationResult
 from gazespan.paradigms.number_right.task import NumberRightTask
 from gazespan.paradigms.trial_reader import TrialReader
 from gazespan.planning.population import Population

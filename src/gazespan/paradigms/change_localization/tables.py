@@ -8,7 +8,8 @@ import pandas as pd
 
 from gazespan.core.scoring import ScoringOptions
 from gazespan.core.words import some
-from gazespan.paradigms.number_right.tables import MAX_SET_SIZE, answered_trials
+from gazespan.paradigms.arrays.protocol import MAX_SET_SIZE
+from gazespan.paradigms.arrays.tables import SET_SIZE_NAME, answered_trials
 from gazespan.tables.cleaning import CleanRows, finish, require_roles, select_trials
 from gazespan.tables.codes import RIGHT, decode, plain_code, to_number
 from gazespan.tables.reading import each_text, refuse
@@ -17,7 +18,7 @@ from gazespan.tables.trial_table import Flags, TrialTable
 
 _DESIGN, _CHOICE = ("set_size",), ("response", "target")
 _LIKELY_NAMES = {
-    "set_size": r".*(size|load|items).*|n|ss",
+    "set_size": SET_SIZE_NAME,
     "correct": r"(.*resp.*|.*key.*)?(is)?(acc|accuracy|cor|corr|correct)",
 }
 _HINT = (

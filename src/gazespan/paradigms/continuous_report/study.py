@@ -21,7 +21,7 @@ from gazespan.report.charts import GROUP_STYLES, Figure, Legend, chart
 from gazespan.report.section import Content, Section, Table
 
 _PRIMARY = "mean_absolute_error_deg"
-DOUBLED = "Orientations were doubled for fitting; errors are in degrees of orientation."
+_DOUBLED = "Orientations were doubled for fitting; errors are in degrees of orientation."
 _DRAWN = ("mean_absolute_error_deg", "memory_sd_deg", "p_swap", "p_guess")
 
 
@@ -74,11 +74,14 @@ class WheelSummary(ArraySummary[WheelResult]):
             if "resource" in best:
                 yield "K therefore describes the answers, and is no evidence of an item limit."
 
+    def analysis_text(self) -> Iterator[str]:
+        members = self.cohort.members
+        if self.cohort.from_table and members[0].trials()["period_deg"].eq(180).any():
+            yield _DOUBLED
+        yield from _analysis_text([member.result for member in members])
+
     def findings(self) -> Findings:
         found, cohort = super().findings(), self.cohort
-        found.methods[:0] = _analysis_text([member.result for member in cohort.members])
-        if cohort.from_table and cohort.members[0].trials()["period_deg"].eq(180).any():
-            found.methods.insert(0, DOUBLED)
         modelled = {o: t for o, t in self.own.items() if o.name in ("k_effective", "memory_sd_deg")}
         means = list(descriptives.means_text(modelled))
         found.results[len(means) : len(means)] = means  # after those of the primary outcome
@@ -90,11 +93,10 @@ class WheelSummary(ArraySummary[WheelResult]):
         return found
 
     def _by_set_size(self) -> list[Content]:
-        split = bool(self.cohort.conditions)
         rows = pd.DataFrame(
             {"cell": (member.group, member.visit, condition), **size.plain()}
             for member in self.cohort.members
-            for condition, fit in (member.conditions if split else {"": member.result}).items()
+            for condition, fit in member.results(bool(self.cohort.conditions)).items()
             for size in fit.by_set_size
         ).astype(dict.fromkeys(BY_SIZE, float))
         cells = dict(iter(rows.groupby("cell")))
@@ -109,10 +111,8 @@ class WheelSummary(ArraySummary[WheelResult]):
         def draw(figure: Figure) -> None:
             panels = figure.subplots(1, len(_DRAWN), gridspec_kw={"wspace": 0.45})
             for axes, name in zip(panels, _DRAWN, strict=True):
-                for (label, own), (colour, marker) in zip(
-                    named.items(), GROUP_STYLES, strict=False
-                ):
-                    means = own.groupby("set_size")[name].mean()
+                for label, (colour, marker) in zip(named, GROUP_STYLES, strict=False):
+                    means = named[label].groupby("set_size")[name].mean()
                     axes.plot(means, color=colour, marker=marker, label=f" {label}")
                 axes.set(xlabel="Set size", xticks=rows["set_size"].unique(), ylim=(0, None))
                 axes.set_ylabel(BY_SIZE[name][0])
@@ -189,4 +189,4 @@ def trial_text(protocol: WheelProtocol, words: Procedure[WheelProtocol]) -> Iter
         "set size, without feedback."
     )
     if not protocol.is_colour:
-        yield DOUBLED
+        yield _DOUBLED

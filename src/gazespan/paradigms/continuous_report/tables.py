@@ -9,6 +9,8 @@ import pandas as pd
 
 from gazespan.core.errors import InputError
 from gazespan.core.words import listed
+from gazespan.paradigms.arrays.protocol import MAX_SET_SIZE
+from gazespan.paradigms.arrays.tables import SET_SIZE_NAME
 from gazespan.paradigms.continuous_report.options import WheelOptions
 from gazespan.tables.cleaning import CleanRows, finish, require_roles, select_trials
 from gazespan.tables.codes import Floats, numbers, to_number, truths
@@ -17,11 +19,10 @@ from gazespan.tables.reading import each_text, refuse
 from gazespan.tables.responses import NO_ANSWER_HINT, read_unanswered
 from gazespan.tables.trial_table import Flags, TrialTable
 
-_MAX_SET_SIZE = 40
 _LIKELY_NAMES = {
     "target": r"(?!non|.*(pos|loc)).*(target|probe|true).*",
     "response": r"(?!.*(rt|time)).*(resp|report|answer|choice).*",
-    "set_size": r".*(size|load|items).*|n|ss",
+    "set_size": SET_SIZE_NAME,
 }
 _HINT = "If the table has only errors, give --constant target=0 and --column response=NAME."
 _RADIANS_REACH = 3 * math.pi  # a target of up to one turn, with an error of up to half a turn
@@ -100,7 +101,7 @@ def _set_sizes(table: TrialTable, non_targets: Floats) -> np.ndarray:
                 "may be fillers, so set sizes cannot be counted. Give --column set_size=NAME."
             )
         return 1 + np.isfinite(non_targets).sum(axis=1)
-    sizes = table.whole("set_size", 1, _MAX_SET_SIZE)
+    sizes = table.whole("set_size", 1, MAX_SET_SIZE)
     beyond = ranks >= sizes[:, None]
     if len(np.unique(non_targets[beyond])) == 1:
         non_targets[beyond] = np.nan

@@ -5,6 +5,7 @@ Rows have `set_size`, `n_choices`, `n_correct`, and `n_missed`, which is 1 for a
 
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,7 +15,7 @@ from gazespan.core.records import Attempt
 from gazespan.core.words import count, listed
 from gazespan.group.cohort import grouped
 from gazespan.models.capacity.number_right import Counts, Kind, Model, fit, mean_held, simulate
-from gazespan.paradigms.analysis import Analysis, with_names
+from gazespan.paradigms.analysis import Analysis
 from gazespan.paradigms.number_right.result import NumberRightResult
 from gazespan.paradigms.score import Score
 from gazespan.report.section import Section, Stat
@@ -79,7 +80,8 @@ class NumberRightAnalysis(Analysis, ABC):
             return Score(result, concerns=result.concerns())
         rows = self.as_rows(trials)
         (result,) = self._results(self._counts(rows, np.zeros(len(rows), int), 1), [n_missed])
-        summary = [*result.explanation(), *(f"{text}." for text in result.list_caveats())]
+        summary = [] if result.k_effective is None else result.explanation()
+        summary += [f"{text}." for text in result.list_caveats()]
         if n_missed:
             summary.append(f"{n_missed} of the trials had no answer in time. {self.misses_text}")
         if "unseen" in rows:
@@ -89,13 +91,8 @@ class NumberRightAnalysis(Analysis, ABC):
                 f"Gaze shows that the eyes were shut or away for {result.n_unseen} of the samples. "
                 "Those trials are scored with the others, as lapses are part of the model."
             )
-        return Score(
-            result,
-            result.headline(),
-            summary,
-            result.concerns(),
-            lambda: self.sections(result, rows),
-        )
+        sections = partial(self.sections, result, rows)
+        return Score(result, result.headline(), summary, result.concerns(), sections)
 
     def running_estimate(self, protocol: Any, attempts: Sequence[Attempt]) -> Sequence[Stat]:
         trials = pd.DataFrame(attempt.variables() for attempt in attempts)
@@ -116,11 +113,8 @@ class NumberRightAnalysis(Analysis, ABC):
         return trials.groupby([person, *kind], observed=True, dropna=False).cumcount() % 2
 
     def cautions(self, scores: dict[str, Score], rows: pd.DataFrame, options: Any) -> list[str]:
-        own = {
-            name: score.concerns or [f"{text}." for text in score.values.list_caveats()]
-            for name, score in scores.items()
-        }
-        return [*([self.misses_text] if rows["n_missed"].any() else []), *with_names(own)]
+        misses = [self.misses_text] if rows["n_missed"].any() else []
+        return misses + super().cautions(scores, rows, options)
 
     def simulate_capacity(
         self,

@@ -1,15 +1,14 @@
 """One person's result, in a task that is scored by the number right."""
 
+from abc import abstractmethod
+
 from gazespan.core.results import untested
 from gazespan.models.capacity.goodness import POOR_FIT_P
-from gazespan.paradigms.arrays.result import ArrayResult
+from gazespan.paradigms.arrays.result import K_CAVEATS, ArrayResult
 from gazespan.report.section import Stat
 
-_CAVEATS = {
-    "lower bound": "K was only a lower bound",
-    "range": "K was not separable from attention",
-    "chance": "Answers were no better than chance",
-}
+_AT_CHANCE = "Answers were no better than guessing"
+_CAVEATS = K_CAVEATS | {"chance": _AT_CHANCE}
 _EXCLUSIONS = {
     "no fit": ("not fitted", "There are too few trials for an estimate."),
     "below chance": (
@@ -29,22 +28,18 @@ class NumberRightResult(ArrayResult):
     def set_sizes(self) -> frozenset[int]:
         return frozenset(map(int, self.right_by_size or ()))
 
-    @property
-    def fits_poorly(self) -> bool:
-        return self.fit_p is not None and self.fit_p < POOR_FIT_P
-
     def headline(self) -> list[Stat]:
         labels = {"k_effective": "Effective capacity", "k": "Capacity K", "attention": "Attention"}
         return [self.stat(name, label) for name, label in labels.items()]
 
+    @abstractmethod
     def explanation(self) -> list[str]:
-        """What the headline means."""
-        return []
+        """What the headline means, where there is an estimate."""
 
     def concerns(self) -> list[str]:
         if excluded := self.exclusion():
             return [excluded[1]]
-        return ["Answers are no better than guessing."] if self.k_status == "chance" else []
+        return [f"{_AT_CHANCE}."] if self.k_status == "chance" else []
 
     def exclusion(self) -> tuple[str, str] | None:
         """Someone at chance stays in, since leaving out the lowest scores would raise the mean."""
@@ -52,7 +47,9 @@ class NumberRightResult(ArrayResult):
 
     def list_caveats(self) -> list[str]:
         found = [_CAVEATS[self.k_status]] if self.k_status in _CAVEATS else []
-        return [*found, "The model of K and attention fitted poorly"] if self.fits_poorly else found
+        if self.fit_p is not None and self.fit_p < POOR_FIT_P:
+            found.append("The model of K and attention fitted poorly")
+        return found
 
     def brief(self) -> str:
         first = self.headline()[0]

@@ -1,7 +1,7 @@
 """Joins a task to its analysis, in a session, a study and a plan."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, TypeVar
@@ -79,16 +79,7 @@ class NumberRightTask(SetSizeTask[P]):
 
     @classmethod
     def analyse(cls, cohort: Cohort[Any]) -> Findings:
-        summary = _CapacitySummary(cohort)
-        found, results = summary.findings(), summary.results
-        found.methods[:0] = [
-            *cls.analysis.methods(results),
-            *([cls.analysis.misses_text] if any(result.n_missed for result in results) else []),
-            "People at chance were kept in the analysis of effective capacity.",
-        ]
-        if summary.effects and "attention" in (outcome.name for outcome in summary.own):
-            found.results.append(_TRADE_OFF)
-        return found
+        return _CapacitySummary(cohort, cls.analysis).findings()
 
 
 _TRADE_OFF = (
@@ -100,6 +91,22 @@ _TRADE_OFF = (
 class _CapacitySummary(ArraySummary[Any]):
     title = "Capacity"
 
+    def __init__(self, cohort: Cohort[Any], analysis: NumberRightAnalysis) -> None:
+        super().__init__(cohort)
+        self.analysis = analysis
+
+    def analysis_text(self) -> Iterator[str]:
+        yield from self.analysis.methods(self.results)
+        if any(result.n_missed for result in self.results):
+            yield self.analysis.misses_text
+        yield "People at chance were kept in the analysis of effective capacity."
+
+    def findings(self) -> Findings:
+        found = super().findings()
+        if self.effects and "attention" in (outcome.name for outcome in self.own):
+            found.results.append(_TRADE_OFF)
+        return found
+
     def free_of_length(self) -> list[str]:
         return [o.name for o in self.own if o.primary or o.name not in ("k", "attention")]
 
@@ -109,10 +116,6 @@ class _CapacitySummary(ArraySummary[Any]):
         smaller = [m.result for m in members if max(m.result.set_sizes) < largest]
         has_room = sum(each.k_status != "lower bound" for each in smaller)
         return [o.name for o in self.primary] if has_room >= NEARLY_ALL * len(smaller) else []
-
-    @property
-    def results(self) -> list[Any]:
-        return [result for member in self.cohort.members for result in self.fits(member)]
 
     def list_outcomes(self) -> list[Outcome]:
         """K and attention are tested where most people's can be told apart."""

@@ -58,13 +58,9 @@ class Trains(Paradigm[TrainsProtocol]):
             a_key, b_key = keys.category_a, keys.category_b
             hint = text.named(text.category_keys, a_key=a_key.upper(), b_key=b_key.upper())
             prompt, answers = text.which, {a_key: "A", b_key: "B"}
-        train, y = (
-            self.train("stimulus", item, text.named(prompt), hint),
-            scenes.prompt_area(self.protocol).y,
-        )
-        places = {
-            name: Box(x, y, 4, 4) for name, x in zip(answers.values(), (-13.5, 13.5), strict=True)
-        }
+        train = self.train("stimulus", item, text.named(prompt), hint)
+        (left, right), y = answers.values(), scenes.prompt_area(self.protocol).y
+        places = {left: Box(-13.5, y, 4, 4), right: Box(13.5, y, 4, 4)}
         return with_buttons(self.protocol, train, places), answers
 
     @property
@@ -85,10 +81,10 @@ class Trains(Paradigm[TrainsProtocol]):
     def goodbye(self) -> Scene:
         """The last screen, which the child sees too."""
         text = self.protocol.text
-        words = replace(
-            scenes.words(self.protocol, text.named(text.goodbye), "")[0], audience="all"
+        words, _ = scenes.words(self.protocol, text.named(text.goodbye), "")
+        return Scene(
+            "instructions", (scenes.star(self.protocol, 2), replace(words, audience="all"))
         )
-        return Scene("instructions", (scenes.star(self.protocol, 2), words))
 
     def feature_lessons(self) -> list[Scene]:
         """Each A and B feature alone: all trains of its category have it (D), or most do (P)."""
@@ -161,12 +157,8 @@ class Trains(Paradigm[TrainsProtocol]):
         with_feedback = isinstance(options, TrainsOptions) and options.feedback_dwell
         phases = ("stimulus", "feedback") if with_feedback else ("stimulus",)
         dwell = [phase.dwell_ms for phase in attempt.phases if phase.name in phases]
-        return {
-            name: round(sum(ms.get(feature, 0) for ms in dwell if ms) / 1000, 6)
-            for name, feature in zip(
-                feature_columns("dwell", len(self.features)), self.features, strict=True
-            )
-        }
+        seconds = [round(sum(ms.get(f, 0) for ms in dwell if ms) / 1000, 6) for f in self.features]
+        return dict(zip(feature_columns("dwell", len(seconds)), seconds, strict=True))
 
     def score(self, trials: pd.DataFrame, session: StoredSession, options: TrainsOptions) -> Score:
         names = [feature.replace("_", " ") for feature in self.features]

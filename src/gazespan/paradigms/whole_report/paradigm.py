@@ -16,10 +16,9 @@ from gazespan.paradigms.arrays.scenes import first_and_then
 from gazespan.paradigms.number_right.task import NumberRightTask
 from gazespan.paradigms.screens import require_room
 from gazespan.paradigms.trial_reader import TrialReader
-from gazespan.paradigms.whole_report.analysis import WholeReportAnalysis
+from gazespan.paradigms.whole_report.analysis import WholeReportAnalysis, WholeReportResult
 from gazespan.paradigms.whole_report.observer import WholeReportObserver, WholeReportTruth
 from gazespan.paradigms.whole_report.protocol import WholeReportProtocol
-from gazespan.paradigms.whole_report.result import WholeReportResult
 from gazespan.paradigms.whole_report.scenes import Grids
 
 _COLUMNS: Columns = {

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from gazespan.core.scoring import ScoringOptions
-from gazespan.paradigms.number_right.tables import MAX_SET_SIZE, answered_trials
+from gazespan.paradigms.arrays.protocol import MAX_SET_SIZE
+from gazespan.paradigms.arrays.tables import SET_SIZE_NAME, answered_trials
 from gazespan.tables.cleaning import CleanRows, finish, require_roles, select_trials
 from gazespan.tables.reading import refuse
 from gazespan.tables.trial_table import TrialTable
@@ -11,7 +12,7 @@ from gazespan.tables.trial_table import TrialTable
 _DESIGN, _ANSWERS = ("set_size", "n_choices"), ("n_correct",)
 _MAX_CHOICES = 40
 _LIKELY_NAMES = {
-    "set_size": r".*(size|load|items).*|n|ss",
+    "set_size": SET_SIZE_NAME,
     "n_correct": r".*(correct|right|acc|score|perf).*",
     "n_choices": r".*(choices|colou?rs|options|alternatives).*",
 }

@@ -44,7 +44,7 @@ class _Arrays:
 
     def pair(self, number: int) -> slice:
         """The item of this `number`, and its partner on any other side, which keeps the balance."""
-        return slice(number - 1, None, self.n_own)
+        return slice(number - 1, None, max(self.n_own, 1))
 
 
 def scenes(protocol: ChangeDetectionProtocol, item: Item) -> Scenes:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import ClassVar
 
 import numpy as np
@@ -27,11 +26,11 @@ from gazespan.paradigms.change_detection.scoring.score import score_trials
 from gazespan.paradigms.change_detection.tables.rows import clean_rows
 from gazespan.paradigms.score import Score
 from gazespan.report.section import Stat
-from gazespan.tables.cleaning import CleanRows
 
 
 class CapacityAnalysis(Analysis):
     simulated_outcomes = ("k", "attention")
+    read_table = staticmethod(clean_rows)
     pooled_columns: ClassVar[Columns] = {
         f"pooled_{name}": Column(f"{name}, with the person's group as the prior. Do not test it.")
         for name in MEASURES
@@ -100,9 +99,6 @@ class CapacityAnalysis(Analysis):
         people = People(k, attention, guess, uninformed=guess, ideal=ideal)
         chooser = Chooser(design) if protocol.design.adaptive else None
         return simulate_fits(design, [people], rng, chooser)[0].k_effective
-
-    def read_table(self, path: Path, task: str, options: CapacityOptions) -> CleanRows:
-        return clean_rows(path, task, options)
 
     def score_each(
         self, rows: pd.DataFrame, number: np.ndarray, task: str, options: CapacityOptions

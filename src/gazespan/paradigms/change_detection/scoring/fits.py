@@ -181,11 +181,7 @@ def _plain(values: Floats | list[Any] | str | int | None, n: int) -> list[Any]:
     array = np.broadcast_to(np.asarray(values), n)
     if array.dtype.kind == "f":
         return [None if math.isnan(value) else value for value in array.round(6).tolist()]
-    return (
-        [text or None for text in array.tolist()]
-        if array.dtype.kind == "U"
-        else list(array.tolist())
-    )
+    return [None if value == "" else value for value in array.tolist()]
 
 
 def _rows(columns: Columns, n: int) -> list[dict[str, Any]]:

@@ -9,15 +9,13 @@ from typing import Literal
 from gazespan.core.results import Outcome, Result, column, untested
 from gazespan.core.words import span
 from gazespan.models.capacity.equations import FORMULA_LEAST_SIZE
+from gazespan.paradigms.arrays.result import K_CAVEATS, POSITIVE
 
 MIN_TRIALS = 20
 MAX_UNSEEN_Z = 2.58  # answers on unseen trials that beat chance by more are not guesses
 MAX_PRIOR_SHARE = 0.75  # beyond it, flat priors would more than double the width of K's interval
 
-_POSITIVE = (0, math.inf)
-_CAVEATS = {
-    "lower bound": "K was only a lower bound",
-    "range": "K was not separable from attention",
+_CAVEATS = K_CAVEATS | {
     "chance": "Answers were at chance",
     "no fit": "The trials were too few for a fit",
 }
@@ -33,7 +31,7 @@ class Solution(Result):
         "items",
         label="K",
         primary=True,
-        bounds=_POSITIVE,
+        bounds=POSITIVE,
     )
     k_low: float = untested("The lower end of K's 95% interval.", "items")
     k_high: float = untested("The upper end of K's 95% interval.", "items")
@@ -94,7 +92,7 @@ class CapacityResult(Solution):
         "attention × k: the items held on an average trial.",
         "items",
         label="effective capacity",
-        bounds=_POSITIVE,
+        bounds=POSITIVE,
     )
     k_effective_low: float | None = untested("The lower end of its 95% interval.", "items")
     k_effective_high: float | None = untested("The upper end of its 95% interval.", "items")
@@ -113,7 +111,7 @@ class CapacityResult(Solution):
         "The median time of the right answers.",
         "ms",
         label="response time",
-        bounds=_POSITIVE,
+        bounds=POSITIVE,
         optional=True,
     )
     roc_area: float | None = column(

@@ -81,11 +81,8 @@ def headline(values: CapacityResult) -> list[Stat]:
     )
     lead, second = (_k(values), effective) if values.separable else (effective, _k(values))
     if problem := values.fit_problem:
-        doubt = (
-            "the answers look like another task's"
-            if problem == "other task"
-            else "the model fits poorly"
-        )
+        is_other = problem == "other task"
+        doubt = "the answers look like another task's" if is_other else "the model fits poorly"
         lead = replace(lead, note=f"{lead.note}; {doubt}")
     return [lead, second, *descriptive, _attention(values)]
 

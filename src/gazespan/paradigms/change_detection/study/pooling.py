@@ -27,8 +27,7 @@ class Fitted(NamedTuple):
         labels: list[tuple[int, str, str, str, str]] = []
         cells = []
         for number, member in enumerate(members):
-            results = member.conditions if by_condition else {"": member.result}
-            for condition, result in results.items():
+            for condition, result in member.results(by_condition).items():
                 if result.counts and result.n_trials:
                     cells += [[len(labels), *cell] for cell in result.counts]
                     labels.append((number, member.person, member.group, member.visit, condition))
@@ -52,6 +51,7 @@ class Pooled:
 
     scores: pd.DataFrame  # for tests
     estimates: pd.DataFrame  # shrunk towards each person's population
+    weighs_both_rules: bool  # of guessing
 
 
 def pool(cohort: Cohort[CapacityResult], fitted: Fitted) -> Pooled:
@@ -66,5 +66,8 @@ def pool(cohort: Cohort[CapacityResult], fitted: Fitted) -> Pooled:
         if len(who) >= MIN_GROUP:
             population = fit_population(grid, likelihoods[who])
             scores[who], estimates[who] = population.scores, population.pooled
-    tables = (labels.join(pd.DataFrame(each, columns=MEASURES)) for each in (scores, estimates))
-    return Pooled(*(cohort.in_order(table.dropna()) for table in tables))
+
+    def labelled(values: np.ndarray) -> pd.DataFrame:
+        return cohort.in_order(labels.join(pd.DataFrame(values, columns=MEASURES)).dropna())
+
+    return Pooled(labelled(scores), labelled(estimates), weighs_both_rules=likelihoods.shape[1] > 1)

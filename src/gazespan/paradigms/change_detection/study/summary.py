@@ -36,6 +36,11 @@ _MODEL = (
     "population of K and attention for each group, visit and condition, fitted by maximum marginal "
     "likelihood. Their intervals and tests rest on each person's influence on that mean."
 )
+_BOTH_RULES = "That model allowed for both guessing rules."
+_EQUAL_GUESSING = (
+    "That model assumed equal guessing, as Pashler's formula does, since one set size cannot tell "
+    "the two guessing rules apart."
+)
 
 
 class CapacitySummary(Summary[CapacityResult]):
@@ -54,14 +59,14 @@ class CapacitySummary(Summary[CapacityResult]):
         self.pooled = pool(cohort, self.fitted)
         self.modelled = not self.pooled.scores.empty
         self.bias = bias.BiasCheck(cohort, self.fitted.cells)
-        self.lead = "k" if k_leads(self._fits(cohort.members)) else "k_effective"
+        self.lead = "k" if k_leads(self.results) else "k_effective"
         # The measures without a model vary with set size, so they are compared at shared sizes.
         cells = self.fitted.cells.join(self.fitted.labels).groupby(["group", "visit", "condition"])
         self.sizes = set.intersection(*(set(map(str, own)) for _, own in cells["set_size"]))
         self.sizes_differ = len(self.sizes) < self.fitted.cells["set_size"].nunique()
 
     def fits(self, member: Person) -> list[CapacityResult]:
-        return list(member.conditions.values()) if self.by_condition else [member.result]
+        return list(member.results(self.by_condition).values())
 
     def _fits(self, members: Sequence[Person]) -> list[CapacityResult]:
         return [each for member in members for each in self.fits(member)]
@@ -127,9 +132,8 @@ class CapacitySummary(Summary[CapacityResult]):
         """Whether conditions differ in a cue to one item. A mean over those is no capacity."""
         factors = {name for member in self.cohort.members for name in member.parts.factors}
         is_side = all(re.fullmatch(_SIDE, name) for name in self.cohort.conditions)
-        return (
-            self.by_condition and not is_side and any(re.fullmatch(_CUE, name) for name in factors)
-        )
+        names_a_cue = any(re.fullmatch(_CUE, name) for name in factors)
+        return self.by_condition and names_a_cue and not is_side
 
     @staticmethod
     def _by_cue(values: pd.DataFrame, visit: str) -> Iterator[tuple[str, pd.Series]]:
@@ -149,10 +153,9 @@ class CapacitySummary(Summary[CapacityResult]):
                     mean = listed(f"{mean_interval(own.to_numpy())} for {cue}" for cue, own in cues)
                 yield f"The classic formula gave {outcome.label} {mean} ({sizes})."
             if outcome.name == "rt_ms" and self._is_cued and len(self.at_visit(table, visit)):
-                times = (
-                    f"{own.mean():.0f} ms for {cue}" for cue, own in self._by_cue(table, visit)
-                )
-                yield f"The mean of people's median response times was {listed(times)}."
+                cues = self._by_cue(table, visit)
+                times = listed(f"{own.mean():.0f} ms for {cue}" for cue, own in cues)
+                yield f"The mean of people's median response times was {times}."
         yield from super().remarks(visit)
         if self.lead != "k":
             yield (
@@ -176,14 +179,19 @@ class CapacitySummary(Summary[CapacityResult]):
                 "K and attention are approximate."
             )
 
+    def analysis_text(self) -> Iterator[str]:
+        options = self.cohort.options
+        yield from analysis_text(self.results, options)
+        yield _MODEL if self.modelled else "Means are of people's own estimates."
+        if self.modelled and self.results[0].model != "partial-report" and not options.guessing:
+            yield _BOTH_RULES if self.pooled.weighs_both_rules else _EQUAL_GUESSING
+
     def findings(self) -> Findings:
         cohort, found = self.cohort, super().findings()
-        fits = self._fits(cohort.members)
+        fits = self.results
         for number, own in self.pooled.estimates.groupby("member")[list(MEASURES)]:
             if not self._is_cued:
                 cohort.members[number].pooled = own.mean().round(4).add_prefix("pooled_").to_dict()
-        means = _MODEL if self.modelled else "Means are of people's own estimates."
-        found.methods[:0] = [*analysis_text(fits, cohort.options), means]
         if any(isinstance(test.effect, Effect) for test in cohort.tests):
             found.methods.append(bias.METHOD)
         if self._is_cued or any("validity" in each.parts.factors for each in cohort.members):
@@ -249,7 +257,8 @@ def analyse(cohort: Cohort[CapacityResult]) -> Findings:
     if not all(member.result.counts for member in cohort.members):
         return Summary(cohort).findings()
     summary = CapacitySummary(cohort)
-    if summary.primary and (summary.by_condition or not _has_validities(cohort)):
+    must_be_split = any(member.result.k_status == "by cue" for member in cohort.members)
+    if summary.primary and (summary.by_condition or not must_be_split):
         return summary.findings()
     found = Summary(cohort).findings()
     found.headline.clear()  # its means are over the conditions
@@ -258,8 +267,3 @@ def analyse(cohort: Cohort[CapacityResult]) -> Findings:
         f"have every set size and kind of trial, and {MIN_TRIALS} trials or more."
     )
     return found
-
-
-def _has_validities(cohort: Cohort[CapacityResult]) -> bool:
-    """Whether sessions are of trials that must not be pooled."""
-    return any(member.result.k_status == "by cue" for member in cohort.members)

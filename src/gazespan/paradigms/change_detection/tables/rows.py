@@ -10,6 +10,7 @@ from gazespan.core.errors import InputError
 from gazespan.core.words import quoted
 from gazespan.models.capacity.design import MAX_SET_SIZE, TASKS, check_choice
 from gazespan.paradigms.arrays.conditions import MAX_CONDITIONS
+from gazespan.paradigms.arrays.tables import SET_SIZE_NAME
 from gazespan.paradigms.change_detection.change_rates import (
     change_rates,
     marks_blocks,
@@ -28,7 +29,7 @@ from gazespan.tables.trial_table import TrialTable
 _DESIGN = ("set_size", "n_changes")
 _ROLES = (*_DESIGN, "response", "correct", *codes.COUNTS, "n_missed", "change_rate", "confidence")
 _LIKELY_NAMES = {
-    "set_size": r".*(size|load|items).*|n|ss",
+    "set_size": SET_SIZE_NAME,
     "n_changes": r"(?!.*resp).*(change|same|diff|match|type|cond).*",
     "response": r"(?!.*(corr|acc|rt)).*(resp|key|answer|choice|button).*",
     "correct": r"cor(r|rect)?(ans|answer|key|resp)|" + codes.ACCURACY_NAME,

@@ -2,14 +2,13 @@
 
 import importlib
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from gazespan.core import parallel
 from gazespan.core.records import Attempt
-from gazespan.paradigms.analysis import Analysis, with_names
+from gazespan.paradigms.analysis import Analysis
 from gazespan.paradigms.continuous_report.model.capacity import fit_capacity
 from gazespan.paradigms.continuous_report.model.likelihood import Errors, best_of
 from gazespan.paradigms.continuous_report.model.simulation import (
@@ -25,12 +24,13 @@ from gazespan.paradigms.continuous_report.scoring.result import WheelResult
 from gazespan.paradigms.continuous_report.tables import clean_rows
 from gazespan.paradigms.score import Score
 from gazespan.report.section import Stat
-from gazespan.tables.cleaning import CleanRows
 
 _FEW_PEOPLE = 50  # are fitted sooner than other processes can start
 
 
 class WheelAnalysis(Analysis):
+    read_table = staticmethod(clean_rows)
+
     def warm_up(self, protocol: WheelProtocol) -> None:
         importlib.import_module("scipy.optimize")
 
@@ -60,9 +60,6 @@ class WheelAnalysis(Analysis):
             people.append((simulate(items, *truth, rng, **draw_precision(rng)),))
         return np.array(parallel.each(_effective_capacity, people, 5 * _FEW_PEOPLE))
 
-    def read_table(self, path: Path, task: str, options: WheelOptions) -> CleanRows:
-        return clean_rows(path, task, options)
-
     def score_each(
         self, rows: pd.DataFrame, number: np.ndarray, task: str, options: WheelOptions
     ) -> list[Score]:
@@ -80,11 +77,8 @@ class WheelAnalysis(Analysis):
     def cautions(
         self, scores: dict[str, Score], rows: pd.DataFrame, options: WheelOptions
     ) -> list[str]:
-        own = {
-            name: dict.fromkeys([*each.concerns, *(f"{t}." for t in each.values.list_caveats())])
-            for name, each in scores.items()
-        }
-        return ["Each set size's mixture (by_set_size) is in --json and --csv.", *with_names(own)]
+        mixtures = "Each set size's mixture (by_set_size) is in --json and --csv."
+        return [mixtures, *super().cautions(scores, rows, options)]
 
 
 def _effective_capacity(errors: Errors) -> float:

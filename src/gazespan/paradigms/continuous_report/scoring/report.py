@@ -41,9 +41,9 @@ def score_of(estimate: Estimate) -> Score:
         values.stat("k", "Capacity K", ".1f"),
         values.stat("k_effective", "Effective capacity", ".1f"),
         values.stat("memory_sd_deg", "SD of memory (°)", ".0f"),
-        values.stat("verified_attention", "Attention, with gaze", ".0%")
+        values.stat("verified_attention", "Attention, with gaze")
         if values.verified_status == "estimate"
-        else values.stat("attention", "Attention", ".0%"),
+        else values.stat("attention", "Attention"),
     ]
     summary = [_EXPLANATION, *(f"{text}." for text in values.list_caveats()), *_gaze(values)]
     concerns = [_SUSPECT_GAZE] if values.verified_status == "not guessing" else []
@@ -55,10 +55,10 @@ def _gaze(values: WheelResult) -> Iterator[str]:
         return
     seen = f"Gaze shows that the sample was not seen on {count(values.n_unseen, 'trial')}."
     if values.verified_status == "estimate":
-        alone = number(values.attention, ".0%")
+        alone = number(values.attention)
         yield f"{seen} Those count as lapses. From the answers alone, attention is {alone}."
     elif values.verified_status == "range":
-        ends = span(values.verified_attention_low, values.verified_attention_high, ".0%")
+        ends = span(values.verified_attention_low, values.verified_attention_high)
         yield f"{seen} With those as lapses, attention has a 95% interval of {ends}."
     elif values.verified_status == "partly seen":
         yield f"{seen} The answers there may be better than guesses, so gaze was not used."

@@ -19,9 +19,8 @@ def trains_of(item_type: str, category: int, n_features: int = PAPERS_FEATURES) 
     """A third of a typical train's P features are the other category's, as in the paper."""
     few = (n_features - 1) // 3
     most = n_features - 1 - few
-    own, other = {"conflict": (few, most), "one_new_p": (most, few - 1), "all_new_p": (0, 0)}.get(
-        item_type, (most, few)
-    )
+    unusual = {"conflict": (few, most), "one_new_p": (most, few - 1), "all_new_p": (0, 0)}
+    own, other = unusual.get(item_type, (most, few))
     return [
         (NOVEL if item_type == "new_d" else category, *p)
         for p in itertools.product((A, B, NOVEL), repeat=n_features - 1)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import partial
 
 from gazespan.core.scene import Aoi, Box, Picture, Scene, Text
 from gazespan.paradigms.trains.running.protocol import TrainsProtocol
@@ -19,16 +20,9 @@ def prompt_area(protocol: TrainsProtocol) -> Box:
 def words(protocol: TrainsProtocol, prompt: str, hint: str) -> tuple[Text, Text]:
     """What to read aloud, and beneath it which keys to press."""
     top = protocol.artwork.bottom - _GAP_DEG
-    return (
-        Text(prompt, y=top, height=0.55, hanging=True, audience="experimenter"),
-        Text(
-            hint,
-            y=top - _PROMPT_DEG,
-            height=0.4,
-            colour=_HINT,
-            hanging=True,
-            audience="experimenter",
-        ),
+    text = partial(Text, hanging=True, audience="experimenter")
+    return text(prompt, y=top, height=0.55), text(
+        hint, y=top - _PROMPT_DEG, height=0.4, colour=_HINT
     )
 
 

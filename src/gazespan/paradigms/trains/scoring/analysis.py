@@ -1,7 +1,6 @@
 """The analysis of the train game, for tables from anywhere."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -17,25 +16,16 @@ from gazespan.paradigms.trains.scoring.score import score_trials
 from gazespan.paradigms.trains.tables.rows import clean_rows
 from gazespan.paradigms.trains.vocabulary import count_features, feature_columns
 from gazespan.store.derived import DWELL_TABLE
-from gazespan.tables.cleaning import CleanRows
 
 _FEW = 11  # children, who take about as long to fit as two new processes take to start
 
 
 class TrainsAnalysis(Analysis):
     scores_parts = False  # the models take a whole session
+    read_table = staticmethod(clean_rows)
 
     def warm_up(self, protocol: TrainsProtocol) -> None:
         gcm.prepare(len(protocol.artwork.features))
-
-    def read_table(self, path: Path, task: str, options: TrainsOptions) -> CleanRows:
-        trials, notes = clean_rows(path, options)
-        if options.feedback_dwell:
-            notes.append(
-                "--feedback-dwell needs a session folder. The table's dwell was used as it is."
-            )
-        visits = trials.filter(["participant", "visit"]).drop_duplicates()
-        return CleanRows(trials, notes, several_visits=visits["participant"].duplicated().any())
 
     def score_each(
         self, rows: pd.DataFrame, number: np.ndarray, task: str, options: TrainsOptions

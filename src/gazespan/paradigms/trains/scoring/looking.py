@@ -35,7 +35,6 @@ def looking_to_d(children: Sequence[pd.DataFrame]) -> list[Chart]:
 
 
 def _shares(trials: pd.DataFrame) -> pd.Series:
-    dwell = trials.loc[
-        trials["phase"] == "training", feature_columns("dwell", count_features(trials.columns))
-    ].astype(float)
+    training = trials[trials["phase"] == "training"]
+    dwell = training[feature_columns("dwell", count_features(trials))].astype(float)
     return 100 * dwell["dwell_d"] / dwell.sum(axis=1)

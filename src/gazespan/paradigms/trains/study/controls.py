@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import scipy
 
 from gazespan.core import parallel
@@ -34,11 +35,8 @@ class Claim:
 
     @property
     def failed(self) -> list[str]:
-        return [
-            name
-            for name in CONTROLS
-            if name not in self.tests or not self.tests[name].found.significant
-        ]
+        passed = [name for name, test in self.tests.items() if test.found.significant]
+        return [name for name in CONTROLS if name not in passed]
 
     @property
     def verdict(self) -> str:
@@ -61,9 +59,7 @@ def control_costs(trials: gcm.Trials, other_training: Floats, seed: int) -> tupl
     )
     swapped = gcm.Phase(own.features, own.answers, np.resize(other_training, own.gaze().shape))
     real = _aic(trials)
-    return _aic(gcm.Trials(*shuffled)) - real, _aic(
-        gcm.Trials(swapped, trials.recognition, trials.categorization)
-    ) - real
+    return _aic(gcm.Trials(*shuffled)) - real, _aic(replace(trials, training=swapped)) - real
 
 
 def _as_fitted(child: Child, options: TrainsOptions) -> gcm.Trials:
@@ -90,20 +86,17 @@ def claim_from(
         (trials[n], trials[other].training.gaze(), n)
         for n, other in zip(ring, np.roll(ring, 1), strict=True)
     ]
-    shuffled, swapped = np.transpose(
-        parallel.each(control_costs, jobs, _FEW, "Fitting the controls")
-    )
+    lost = np.array(parallel.each(control_costs, jobs, _FEW, "Fitting the controls"))
+    aic = pd.DataFrame(aics)
     costs = {
-        "gaze-free": np.array(
-            [min(aic[name] for name in gcm.STRATEGY_MODELS) - aic[CHOSEN_MODEL] for aic in aics]
-        ),
-        "perfect encoding": np.array([aic[_PERFECT_ENCODING] - aic[CHOSEN_MODEL] for aic in aics]),
-        "shuffled": shuffled,
-        "swapped": swapped,
+        "gaze-free": aic[list(gcm.STRATEGY_MODELS)].min(axis=1) - aic[CHOSEN_MODEL],
+        "perfect encoding": aic[_PERFECT_ENCODING] - aic[CHOSEN_MODEL],
+        "shuffled": lost[:, 0],
+        "swapped": lost[:, 1],
     }
     tests = {}
     for name, cost in costs.items():
-        if test := paired_test(cost):
+        if test := paired_test(np.asarray(cost)):
             p = float(scipy.stats.t.sf(test.statistic, test.df))
             one_sided = replace(test, method="one-sided paired t", p=p)
             tests[name] = Test(_AIC, f"{CONTROLS[name]} - {CHOSEN_MODEL}{where}", one_sided)

@@ -1,20 +1,21 @@
 """The figures of Weichart et al. (2024), for a cohort's strategy groups."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from gazespan.core.words import count
-from gazespan.group.cohort import grouped
 from gazespan.group.statistics import MIN_GROUP, known, margin
 from gazespan.models.gcm.trials import Floats
 from gazespan.paradigms.trains.scoring.figures import RANKED_FEATURES, draw_map, responses_chart
-from gazespan.paradigms.trains.scoring.result import CHOSEN_MODEL, Rates
+from gazespan.paradigms.trains.scoring.result import CHOSEN_MODEL
 from gazespan.paradigms.trains.study.key_effects import (
     CONTRASTS,
     OBSERVED,
     RATES,
+    Child,
     Children,
     rates_of,
 )
@@ -82,40 +83,27 @@ def key_effects(children: Children) -> Chart:
     return chart(draw, caption, (9.6, 3.1), (0.65, 0.5, 0.15, 0.55))
 
 
-def responses(children: Children) -> list[Content]:
-    charts: list[Content] = []
+def responses(children: Children) -> Iterator[Chart]:
     for name, members in children.items():
         if not members:
             continue
-        observed = rates_of(members, OBSERVED).T
-        fitted = [entry for entry in members if CHOSEN_MODEL in entry.result.aic]
-        predicted = {f"model {name}": _means(rates_of(members, name))}
-        if fitted:
-            label = f"model {CHOSEN_MODEL}"
-            if fitted != members:
-                label += f" (n = {len(fitted)})"
-            predicted = {label: _means(rates_of(fitted, CHOSEN_MODEL))} | predicted
+        predicted = {}
+        if fitted := [entry for entry in members if CHOSEN_MODEL in entry.result.aic]:
+            some = "" if fitted == members else f" (n = {len(fitted)})"
+            predicted[f"model {CHOSEN_MODEL}{some}"] = _rates(fitted, CHOSEN_MODEL).mean()
+        predicted[f"model {name}"] = _rates(members, name).mean()
+        observed = _rates(members, OBSERVED)
+        errors = observed.apply(lambda rates: _error_bar(known(rates)))
         caption = (
             f"{name}, {count(len(members), 'child', 'children')}: means with 95% intervals. "
             "For new-D items, categorization shows following most of the P features."
         )
-        errors = _nested([_error_bar(known(column)) for column in observed])
-        charts.append(responses_chart(_means(observed.T), predicted, caption, errors))
-    return charts
+        yield responses_chart(observed.mean(), predicted, caption, errors)
 
 
-def _means(rates: Floats) -> Rates:
-    return _nested(_mean_of_known(rates).tolist())
-
-
-def _nested(values: Sequence[float]) -> Rates:
-    parts = grouped(zip(RATES, values, strict=True), lambda item: item[0][0])
-    return {part: {key: value for (_, key), value in items} for part, items in parts.items()}
-
-
-def _mean_of_known(stack: Floats) -> Floats:
-    with np.errstate(invalid="ignore"):
-        return np.asarray(np.nansum(stack, axis=0) / np.isfinite(stack).sum(axis=0))
+def _rates(entries: Sequence[Child], source: str) -> pd.DataFrame:
+    """A summary of its columns can be indexed as `Rates` are."""
+    return pd.DataFrame(rates_of(entries, source), columns=pd.MultiIndex.from_tuples(RATES))
 
 
 def maps(children: Children) -> list[Content]:
@@ -126,7 +114,7 @@ def maps(children: Children) -> list[Content]:
     for kind, caption in _MAP_CAPTIONS.items():
         means = {
             f"{name} (n = {len(members)})": _mean_map(
-                [np.array(getattr(e.result.maps, kind), float) for e in members]
+                [getattr(e.result.maps, kind) for e in members]
             )
             for name, members in children.items()
             if members
@@ -136,11 +124,10 @@ def maps(children: Children) -> list[Content]:
     return blocks
 
 
-def _mean_map(own: Sequence[Floats]) -> Floats:
+def _mean_map(own: Sequence[object]) -> Floats:
     """In a user's table, children may have had different numbers of training trials."""
-    rows = max(map(len, own))
-    padded = [np.pad(m, ((0, rows - len(m)), (0, 0)), constant_values=np.nan) for m in own]
-    return _mean_of_known(np.array(padded))
+    rows = pd.concat(pd.DataFrame(each, dtype=float) for each in own)
+    return np.asarray(rows.groupby(level=0).mean())
 
 
 def _draw_maps(means: dict[str, Floats], figure: Figure, rows_are_features: bool) -> None:

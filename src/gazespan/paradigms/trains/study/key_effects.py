@@ -14,11 +14,8 @@ from gazespan.paradigms.trains.scoring.result import ChildResult
 from gazespan.paradigms.trains.study.strategy_tests import sums_of_squares
 from gazespan.paradigms.trains.vocabulary import SCORED_TYPES, TESTS
 
-RATES = (
-    *((test, kind) for test in TESTS for kind in SCORED_TYPES),
-    ("d_prime", "d"),
-    ("d_prime", "p"),
-)
+Rate = tuple[str, str]  # the two keys of a value in `Rates`
+RATES = [*itertools.product(TESTS, SCORED_TYPES), ("d_prime", "d"), ("d_prime", "p")]
 OBSERVED = "Observed"
 
 Child = Member[ChildResult]
@@ -31,14 +28,13 @@ class KeyEffect:
 
     test: str
     levels: tuple[str, str]
-    rates: tuple[tuple[str, str], tuple[str, str]]
+    rates: tuple[Rate, Rate]
     wider_in: str  # the strategies in which the first level should exceed the second by more
     paper_table: int
 
     def scores(self, children: Children, source: str) -> dict[str, Floats]:
         """By strategy, a row for each child who has both levels."""
-        columns = [RATES.index(rate) for rate in self.rates]
-        rates = {name: rates_of(own, source)[:, columns] for name, own in children.items()}
+        rates = {name: rates_of(own, source, self.rates) for name, own in children.items()}
         return {name: both[~np.isnan(both).any(axis=1)] for name, both in rates.items()}
 
     def differences(self, children: Children, source: str) -> dict[str, Floats]:
@@ -77,13 +73,11 @@ def by_strategy(entries: Sequence[Child]) -> dict[str, list[Child]]:
     return {name: [e for e in entries if e.result.strategy == name] for name in STRATEGY_MODELS}
 
 
-def rates_of(entries: Sequence[Child], source: str) -> Floats:
-    """Children by RATES."""
-    tables = (
-        e.result.observed if source == OBSERVED else e.result.predicted[source] for e in entries
-    )
-    rates = [[table[part][key] for part, key in RATES] for table in tables]
-    return np.array(rates, float).reshape(-1, len(RATES))
+def rates_of(entries: Sequence[Child], source: str, which: Sequence[Rate] = RATES) -> Floats:
+    """A row for each child, and a column for each rate. `source` is OBSERVED, or a model."""
+    tables = (e.result.predicted | {OBSERVED: e.result.observed} for e in entries)
+    rates = [[table[source][part][key] for part, key in which] for table in tables]
+    return np.array(rates, float).reshape(-1, len(which))
 
 
 def effects(children: Children, contrast: KeyEffect, source: str) -> Effects:

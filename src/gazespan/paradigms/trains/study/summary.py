@@ -4,8 +4,6 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from gazespan.core.results import Outcome
 from gazespan.core.words import count, listed
 from gazespan.group import sentences, statistics
@@ -72,9 +70,8 @@ def analyse(cohort: Cohort[ChildResult]) -> Findings:
     found.headline[:0], compared.headline = compared.headline, []
     found.add(compared)
     if any(CHOSEN_MODEL in entry.result.aic for entry in cohort.members):
-        found.sections.append(
-            Section(f"The models, Figures 3 and B1: {cohort.title}", model_figures.charts(), True)
-        )
+        title = f"The models, Figures 3 and B1: {cohort.title}"
+        found.sections.append(Section(title, model_figures.charts(), folded=True))
     return found
 
 
@@ -102,14 +99,9 @@ def _add_group(
         ),
     ]
     sizes = listed(f"{len(members)} {strategy}" for strategy, members in children.items())
-    text = " ".join(
-        [
-            f"{name}: of {count(len(entries), 'participant')}, there were {sizes}.",
-            *_undetermined(entries),
-            *_claim_text(claim),
-            *_without_gaze(entries),
-        ]
-    )
+    verdict = [_claim_text(claim), *_without_gaze(entries)]
+    counted = f"{name}: of {count(len(entries), 'participant')}, there were {sizes}."
+    text = " ".join([counted, *_undetermined(entries), *verdict])
     found.summary.append(text)
     found.results.append(text)
     if costs := [f"{CONTROLS[control]}, {test.found}" for control, test in claim.tests.items()]:
@@ -119,55 +111,41 @@ def _add_group(
             f"{'; '.join(costs)}."
         )
     found.results += [*_interactions(children), *gaze_text]
-    found.sections.append(
-        Section(
-            f"Strategy groups: {name}",
-            [_strategy_table(entries, children), figures.key_effects(children)],
-        )
-    )
+    groups: list[Content] = [_strategy_table(entries, children), figures.key_effects(children)]
+    found.sections.append(Section(f"Strategy groups: {name}", groups))
     if claim.tests:
         caption = (
-            f"How much worse each control fits than {CHOSEN_MODEL}, as the mean AIC "
-            "difference per child. The tests are "
-            "one-sided, and all four must pass."
+            f"How much worse each control fits than {CHOSEN_MODEL}, as the mean AIC difference per "
+            "child. The tests are one-sided, and all four must pass."
         )
         table = tests_table(list(claim.tests.values()), caption)
-        found.sections.append(
-            Section(
-                f"Does gaze reflect memory? {name}",
-                [*_claim_text(claim), *_without_gaze(entries), table],
-            )
-        )
-    key_effects = [block for contrast in CONTRASTS for block in _key_effects(contrast, children)]
+        found.sections.append(Section(f"Does gaze reflect memory? {name}", [*verdict, table]))
+    key_effects = [_key_effect(contrast, children) for contrast in CONTRASTS]
+    responses = [figures.attention_to_d(children), *figures.responses(children)]
     found.sections += [
         Section(f"Key effects in the responses: {name}", [_CIRCULAR, *key_effects], True),
-        Section(
-            f"Responses, Figures 4 and A1: {name}",
-            [figures.attention_to_d(children), *figures.responses(children)],
-            True,
-        ),
+        Section(f"Responses, Figures 4 and A1: {name}", responses, True),
         Section(f"Gaze to D, Table 7: {name}", gaze, True),
         *gaze_model_sections(name, entries),
     ]
 
 
-def _claim_text(claim: Claim) -> Iterator[str]:
-    if claim.verdict == "supported":
-        yield (
-            f"{CHOSEN_MODEL} fitted better than all four controls, which supports the paper's "
-            "claim that gaze in training reflects memory."
+def _claim_text(claim: Claim) -> str:
+    if not claim.tests:
+        return (
+            f"Whether gaze reflects memory was not tested, as fewer than {MIN_CHILDREN} had usable "
+            "gaze."
         )
-    elif claim.tests:
+    if claim.failed:
         failed = listed([CONTROLS[name] for name in claim.failed], "or")
-        yield (
+        return (
             f"{CHOSEN_MODEL} did not fit reliably better than {failed}, "
             "so these data are no evidence that gaze in training reflects memory."
         )
-    else:
-        yield (
-            f"Whether gaze reflects memory was not tested, as fewer than "
-            f"{MIN_CHILDREN} had usable gaze."
-        )
+    return (
+        f"{CHOSEN_MODEL} fitted better than all four controls, which supports the paper's claim "
+        "that gaze in training reflects memory."
+    )
 
 
 def _undetermined(entries: Sequence[Child]) -> Iterator[str]:
@@ -225,21 +203,19 @@ def _interactions(children: Children) -> Iterator[str]:
         yield f"Between strategy groups, η² was {listed(sizes)}. {_CIRCULAR}"
 
 
-def _key_effects(contrast: KeyEffect, children: Children) -> list[Content]:
+def _key_effect(contrast: KeyEffect, children: Children) -> Table:
     rows = [
         [name, str(len(both)), *map(mean_sd, both.T), number(statistics.cohens_d(*both.T))]
         for name, both in contrast.scores(children, OBSERVED).items()
     ]
-    found, caption = (
-        effects(children, contrast, OBSERVED),
-        "Mean (SD), and Cohen's d between the two.",
-    )
+    found = effects(children, contrast, OBSERVED)
+    caption = "Mean (SD), and Cohen's d between the two."
     if found.eta2 is not None:
         caption += (
             f" The interaction has η² = {found.eta2:.2f} and a mean square of "
             f"{found.mean_square:.2f}."
         )
-    return [Table([contrast.test.capitalize(), "Children", *contrast.levels, "d"], rows, caption)]
+    return Table([contrast.test.capitalize(), "Children", *contrast.levels, "d"], rows, caption)
 
 
 def _gaze_blocks(children: Children, where: str) -> tuple[list[Content], list[Test], list[str]]:
@@ -257,14 +233,8 @@ def _gaze_blocks(children: Children, where: str) -> tuple[list[Content], list[Te
     for name, members in children.items():
         fitted = [entry.result.attention_to_d for entry in members if entry.result.attention_to_d]
         modelled = (mean_sd(known([each[test] for each in fitted])) for test in TESTS)
-        rows.append(
-            [
-                name,
-                str(len(fitted)),
-                *(mean_sd(groups[name]) for groups in shares.values()),
-                *modelled,
-            ]
-        )
+        looked = (mean_sd(groups[name]) for groups in shares.values())
+        rows.append([name, str(len(fitted)), *looked, *modelled])
     caption = (
         "Mean (SD) of D's share of the dwell on features, over trials with gaze; training is in "
         "thirds. The last two columns are its share of attention by "
@@ -273,18 +243,18 @@ def _gaze_blocks(children: Children, where: str) -> tuple[list[Content], list[Te
     tested, tests, texts = [], [], []
     for label, groups in list(zip(_PERIODS, shares.values(), strict=True))[2:]:
         anova, pairs = anova_and_tukey(groups)
-        differing = [f"{a} and {b}, {p_text(p)}" for (a, b), p in pairs.items() if p < ALPHA]
-        result = (
-            f"{anova}, η² = {anova.effect_size:.2f}"
-            if anova
-            else "the groups are too small, or do not vary"
+        if not anova:
+            tested.append([label, "the groups are too small, or do not vary", "–"])
+            continue
+        differing = "; ".join(
+            f"{a} and {b}, {p_text(p)}" for (a, b), p in pairs.items() if p < ALPHA
         )
-        tested.append([label, result, "; ".join(differing) or ("none" if anova else "–")])
+        result = f"{anova}, η² = {anova.effect_size:.2f}"
+        tested.append([label, result, differing or "none"])
         measure = Outcome(f"gaze to D in {label.lower()}", primary=True)
-        if anova:
-            tests.append(Test(measure, f"strategy: all{where}", anova))
-            which = f" By Tukey's HSD these differed: {'; '.join(differing)}." if differing else ""
-            texts.append(f"Between strategy groups, {measure.label} gave {result}.{which}")
+        which = f" By Tukey's HSD these differed: {differing}." if differing else ""
+        texts.append(f"Between strategy groups, {measure.label} gave {result}.{which}")
+        tests.append(Test(measure, f"strategy: all{where}", anova))
         tests += [
             Test(measure, f"strategy: {a} - {b}{where}", Statistic("Tukey's HSD", p=p))
             for (a, b), p in pairs.items()
@@ -295,16 +265,14 @@ def _gaze_blocks(children: Children, where: str) -> tuple[list[Content], list[Te
 
 
 def _likeness(children: Children) -> str:
+    results = (entry.result for members in children.values() for entry in members)
     pairs = [
         (result.attention_to_d[test], result.gaze_to_d[test])
-        for members in children.values()
-        for result in (entry.result for entry in members)
-        for test in TESTS
+        for result in results
         if result.attention_to_d
-        and result.attention_to_d[test] is not None
-        and result.gaze_to_d[test] is not None
+        for test in TESTS
     ]
-    found = statistics.correlation(*np.array(pairs, float).reshape(-1, 2).T)
-    return (
-        f", which largely restates the gaze (r = {found.r:.2f})" if found and found.r > 0.6 else ""
-    )
+    found = statistics.correlation(*statistics.complete_pairs(pairs))
+    if found and found.r > 0.6:
+        return f", which largely restates the gaze (r = {found.r:.2f})"
+    return ""

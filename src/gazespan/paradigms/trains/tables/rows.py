@@ -12,7 +12,7 @@ from gazespan.models.gcm.catalogue import FEATURE_COUNTS
 from gazespan.models.gcm.trials import NOVEL, looks_like_milliseconds
 from gazespan.paradigms.trains.options import TrainsOptions
 from gazespan.paradigms.trains.vocabulary import ITEM_TYPES, PHASES, count_features, feature_columns
-from gazespan.tables.cleaning import select_trials
+from gazespan.tables.cleaning import CleanRows, select_trials
 from gazespan.tables.codes import numbers, plain_code
 from gazespan.tables.copies import drop_copies
 from gazespan.tables.files import column_key
@@ -25,22 +25,10 @@ _FEATURES = [name for each in ("f", "dwell") for name in feature_columns(each, F
 _CATEGORIES, _OLD_NEW = ("A", "B"), ("old", "new")
 
 
-def clean_rows(path: Path, options: TrainsOptions) -> tuple[pd.DataFrame, list[str]]:
-    """Read a table of trains trials.
+def clean_rows(path: Path, task: str, options: TrainsOptions) -> CleanRows:
+    """Read the table at `path`, for this `task`, with the user's `options`.
 
-    Parameters
-    ----------
-    path
-        A file, or a folder of them.
-    options
-        The user's options.
-
-    Returns
-    -------
-    trials
-        A row for each trial, with `participant` and the columns that a session's trials have.
-    notes
-        What was left out or filled in.
+    The rows have `participant`, and the columns that a session's trials have.
     """
     table = TrialTable(path, replace(options, by=()), (*_REQUIRED, *_FEATURES))
     forms, dwells = _feature_roles(table)
@@ -79,10 +67,15 @@ def clean_rows(path: Path, options: TrainsOptions) -> tuple[pd.DataFrame, list[s
     unanswered = (table.values["response"] == "") & (table.values["phase"] != "training")
     first = locate(table.frame, unanswered)
     table.drop(unanswered, f"of tests with no response, the first at {first}")
-    trials = table.values.drop(columns=["n_trials", "n_missed", "unwanted", "wrong"]).reset_index(
-        drop=True
-    )
-    return trials.astype(dict.fromkeys(trials.select_dtypes("category"), str)), table.notes
+    if options.feedback_dwell:
+        table.notes.append(
+            "--feedback-dwell needs a session folder. The table's dwell was used as it is."
+        )
+    trials = table.values.drop(columns=["n_trials", "n_missed", "unwanted", "wrong"])
+    trials = trials.astype(dict.fromkeys(trials.select_dtypes("category"), str))
+    visits = trials.filter(["participant", "visit"]).drop_duplicates()
+    returned = visits["participant"].duplicated().any()
+    return CleanRows(trials.reset_index(drop=True), table.notes, several_visits=returned)
 
 
 def _feature_roles(table: TrialTable) -> tuple[list[str], list[str]]:

@@ -1,10 +1,10 @@
-"""The steps in reading another lab's table that these tasks share."""
+"""What these tasks share in reading another lab's table."""
 
 from gazespan.core.errors import InputError
 from gazespan.tables.responses import read_unanswered
 from gazespan.tables.trial_table import Flags, TrialTable
 
-MAX_SET_SIZE = 40
+SET_SIZE_NAME = r".*(size|load|items).*|n|ss"  # of a column that may well hold it
 
 
 def answered_trials(table: TrialTable, role: str) -> Flags:
