@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from typing import Any, Generic, TypeVar
 
 from gazespan.core.words import count, listed
-from gazespan.paradigms.arrays.conditions import conditions_of
 from gazespan.paradigms.arrays.protocol import ArrayProtocol, PracticeToCriterion
 
 P = TypeVar("P", bound=ArrayProtocol)
@@ -19,7 +18,7 @@ class Procedure(Generic[P]):
 
     def __init__(self, protocol: P, duration: Callable[..., str]) -> None:
         self._protocol, self._duration = protocol, duration
-        self._every = [each.protocol for each in conditions_of(protocol)]
+        self._every = protocol.by_condition()
         self._controlled = [each.fixation for each in self._every if each.fixation.enabled]
 
     # Parts of sentences.
@@ -98,9 +97,8 @@ class Procedure(Generic[P]):
         )
 
     def varied(self) -> Iterator[str]:
-        within = self._protocol.vary
-        for name, levels in (within | self._protocol.vary_by_block).items():
-            scope = "within" if name in within else "between"
+        for name, levels in self._protocol.varied.items():
+            scope = "within" if name in self._protocol.vary else "between"
             yield f"The setting {name} varied {scope} blocks, and was {listed(levels, 'or')}."
 
     def practice(self) -> Iterator[str]:

@@ -30,18 +30,5 @@ OUTLINES = {
     "tee": _mirrored((0.5, 0.5), (0.5, 0.2), (0.15, 0.2), (0.15, -0.5)),
     "bar": _mirrored((0.11, 0.5), (0.11, -0.5)),  # upright at an orientation of 0
 }
-ARROWS = {
-    side: tuple(
-        (sign * x, y)
-        for x, y in (
-            (0.5, 0),
-            (0.1, 0.5),
-            (0.1, 0.15),
-            (-0.5, 0.15),
-            (-0.5, -0.15),
-            (0.1, -0.15),
-            (0.1, -0.5),
-        )
-    )
-    for side, sign in (("left", -1), ("right", 1))
-}
+_ARROW = ((0.5, 0), (0.1, 0.5), (0.1, 0.15), (-0.5, 0.15), (-0.5, -0.15), (0.1, -0.15), (0.1, -0.5))
+ARROWS = {"right": _ARROW, "left": tuple((-x, y) for x, y in _ARROW)}  # each begins at its tip

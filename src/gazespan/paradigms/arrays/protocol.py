@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -33,6 +33,7 @@ MAX_TRIALS = 20_000
 MAX_SET_SIZE = 40
 _MAX_AOI_MARGIN_DEG = 5
 
+P = TypeVar("P", bound="ArrayProtocol")
 NonNegative = Annotated[Number, Field(ge=0)]
 Duration = Annotated[Number, Field(ge=0, le=600_000)]
 Jittered = Literal["iti_ms", "fixation_ms", "sample_ms", "delay_ms"]
@@ -139,6 +140,7 @@ class ArrayProtocol(Protocol):
     repeats_first_instructions = True
     # Settings that are stated before a block and alter only guessing, so make no condition.
     guessing_settings: ClassVar[tuple[str, ...]] = ()
+    shows_buttons: ClassVar[bool] = False  # those of [buttons]
     needs: ClassVar[tuple[Need, ...]] = (
         ("timing.mask_after_ms", "timing.mask_ms", ()),
         ("fixation.(?!enabled).*", "fixation.enabled", ()),
@@ -155,8 +157,17 @@ class ArrayProtocol(Protocol):
     vary_by_block: Levels = added({})
 
     @property
+    def varied(self) -> dict[str, list[Any]]:
+        """The levels of each setting that varies, within blocks or between them."""
+        return self.vary | self.vary_by_block
+
+    def by_condition(self: P) -> list[P]:
+        """The protocol as each of its conditions has it."""
+        return [each.protocol for each in conditions_of(self)]
+
+    @property
     def n_trials(self) -> int:
-        return self.design.n_trials * math.prod(map(len, (self.vary | self.vary_by_block).values()))
+        return self.design.n_trials * math.prod(map(len, self.varied.values()))
 
     def in_one_condition(self, n_trials: int) -> int:
         """Each condition's share of a session of `n_trials`."""
@@ -176,11 +187,11 @@ class ArrayProtocol(Protocol):
         return Region(reach, display.spacing_deg, per_quadrant=display.max_per_quadrant)
 
     def requires_gaze(self) -> bool:
-        return any(each.protocol.fixation.enabled for each in conditions_of(self))
+        return any(each.fixation.enabled for each in self.by_condition())
 
     def require_sensible(self, screen: Screen) -> None:
         super().require_sensible(screen)
-        for own in (each.protocol for each in conditions_of(self)):
+        for own in self.by_condition():
             require_time_to_hold(own.fixation.hold_ms, own.fixation.timeout_ms)
             if (margin := own.display.aoi_margin_deg) > _MAX_AOI_MARGIN_DEG:
                 raise InputError(
@@ -190,6 +201,8 @@ class ArrayProtocol(Protocol):
 
     def require_used_by_bundled_script(self) -> None:
         require_effects(self)
+        if self.buttons and not self.shows_buttons:
+            raise InputError("This task is answered by a click on its display. Remove [buttons].")
 
     @model_validator(mode="after")
     def _has_room(self) -> ArrayProtocol:

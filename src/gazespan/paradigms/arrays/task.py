@@ -72,7 +72,7 @@ class ArrayTask(Paradigm[P]):
             region = Box(each.region.middle_x, 0, *each.display.region_deg)
             require_room(screen, region, "The array (display.region_deg)")
         require_room(screen, _INSTRUCTIONS, "The instruction screen")
-        for name, levels in (self.protocol.vary | self.protocol.vary_by_block).items():
+        for name, levels in self.protocol.varied.items():
             is_timed = name.startswith("timing.")
             if is_timed and len({ms and screen.frames(ms) for ms in levels}) < len(levels):
                 raise InputError(

@@ -36,6 +36,8 @@ class Wording(IllustratedWording):
 
 
 class ChangeLocalizationProtocol(PaletteProtocol):
+    needs = (*PaletteProtocol.needs, ("timing.feedback_ms", "design.feedback", ()))
+
     preset: Annotated[Literal["adult", "child"], AnyCase] = "adult"  # whom pilots simulate
     design: Design
     practice: Practice

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
-from gazespan.core.scene import Box, Shape
+from gazespan.core.scene import Box, Point, Shape
 from gazespan.core.settings import Proportion
 from gazespan.paradigms.arrays.observer import ArrayTruth, Items, OneSampleObserver
 from gazespan.paradigms.whole_report.model import shape_of
@@ -31,10 +32,10 @@ class WholeReportObserver(OneSampleObserver[WholeReportProtocol, WholeReportTrut
 
     def answer(self, shapes: Sequence[Shape], items: Items) -> Reaction | None:
         """Click in one of the grids that are left, taking first those whose items are held."""
+        patches = [each for each in items.values() if each.box.width in self._choice_sizes]
         for place in sorted(self.sample, key=lambda place: place not in self.held):
-            area = Box(*place, self.protocol.grid_deg, self.protocol.grid_deg)
-            grid = [patch for at, patch in items.items() if area.holds(*at)]
-            if len(grid) > 1 and grid[0].box.width == self.protocol.display.choice_deg:
+            grid = [patch for patch in patches if self._is_in_grid(patch.box, place)]
+            if len(grid) > 1:
                 known = [
                     p for p in grid if place in self.held and p.colour == self.held[place].colour
                 ]
@@ -42,3 +43,11 @@ class WholeReportObserver(OneSampleObserver[WholeReportProtocol, WholeReportTrut
                 after_s = self.rng.lognormal(math.log(_CLICK_S), 0.3)
                 return Reaction([Look(*place)], click=(box.x, box.y), after_s=after_s)
         return None
+
+    @cached_property
+    def _choice_sizes(self) -> set[float]:
+        return {each.display.choice_deg for each in self.protocol.by_condition()}
+
+    def _is_in_grid(self, patch: Box, place: Point) -> bool:
+        reach = self.protocol.grid_columns * patch.width / 2
+        return max(abs(patch.x - place[0]), abs(patch.y - place[1])) < reach

@@ -37,6 +37,8 @@ class WholeReportProtocol(PaletteProtocol):
 
     def require_used_by_bundled_script(self) -> None:
         super().require_used_by_bundled_script()
+        if "timing.feedback_ms" in self.varied:
+            raise InputError("timing.feedback_ms is used only in practice. Vary something else.")
         if self.feedback_tones:
             raise InputError(
                 "A trial here is not right or wrong as a whole. Remove feedback_tones."

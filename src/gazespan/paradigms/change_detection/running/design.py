@@ -36,9 +36,8 @@ def draw_item(
     order = rng.permutation(size).tolist()
     test = list(sample)
     for index in order[:n_changes]:
-        test[index] = (
-            unused.pop(0) if protocol.max_alike == 1 else _another(protocol, test, index, rng)
-        )
+        may_repeat = protocol.max_alike > 1
+        test[index] = _another(protocol, test, index, rng) if may_repeat else unused.pop(0)
     places = [list(place) for place in scatter(n_shown, protocol.region, rng)]
     item: Item = {
         "set_size": size,

@@ -6,7 +6,6 @@ from dataclasses import replace
 
 from gazespan.core.records import Item
 from gazespan.core.scene import Shape
-from gazespan.paradigms.arrays.conditions import conditions_of
 from gazespan.paradigms.arrays.scenes import (
     LEFT_PANEL,
     RIGHT_PANEL,
@@ -46,7 +45,7 @@ def example(protocol: ChangeDetectionProtocol) -> list[Shape]:
 def explanations(protocol: ChangeDetectionProtocol) -> Iterator[tuple[str, list[Shape]]]:
     """Words and a picture for each of distractors, a sequence and a cue that any trial has."""
     text, boxes = protocol.text, item_boxes(protocol.display, _PLACES)
-    designs = [each.protocol.design for each in conditions_of(protocol)]
+    designs = [each.design for each in protocol.by_condition()]
     if text.distractors and any(each.distractors for each in designs):
         items = list(zip(boxes, itertools.cycle(protocol.values)))
         targets = [item_shape(protocol, box, value) for box, value in items]

@@ -15,7 +15,6 @@ from gazespan.core.scene import Box, Point, Polygon, Rect, Shape, Text
 from gazespan.core.settings import AnyCase, Proportion, added
 from gazespan.models.capacity.design import Design, Guessing
 from gazespan.models.capacity.equations import expected_detection, informed_guess
-from gazespan.paradigms.arrays.conditions import conditions_of
 from gazespan.paradigms.arrays.observer import (
     CENTRE,
     ArrayObserver,
@@ -89,7 +88,7 @@ class CapacityObserver(ArrayObserver[ChangeDetectionProtocol, CapacityTruth]):
         self._keys: tuple[str, str] | None = None  # until the instructions have been read
         self._is_sure = False
         self._odds = 1.0  # of a change, as last announced
-        own = [each.protocol for each in conditions_of(protocol)]
+        own = protocol.by_condition()
         self._sizes = {each.display.item_deg for each in own}
         self._announcements = {
             protocol.text.change_rate.format(percent=f"{100 * rate:g}"): rate / (1 - rate)

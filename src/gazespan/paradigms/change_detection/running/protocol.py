@@ -131,6 +131,7 @@ class Wording(IllustratedWording):
 
 class ChangeDetectionProtocol(PaletteProtocol):
     guessing_settings = ("design.change_rate",)
+    shows_buttons = True
     needs = (
         *PaletteProtocol.needs,
         (r".*\.(cue_ms|cue_gap_ms|midline_deg)", "design.hemifield", ()),
@@ -159,11 +160,9 @@ class ChangeDetectionProtocol(PaletteProtocol):
     def values(self) -> list[Any]:
         """What an item can be, in the feature that is remembered."""
         display = self.display
-        every = {"colour": self.palette.colours, "shape": display.shapes}
-        return list(
-            every.get(display.feature)
-            or (round(a) if a % 1 == 0 else a for a in display.orientations)
-        )
+        if display.feature == "orientation":
+            return [round(angle) if angle % 1 == 0 else angle for angle in display.orientations]
+        return list(self.palette.colours if display.feature == "colour" else display.shapes)
 
     @property
     def max_alike(self) -> int:
@@ -202,7 +201,7 @@ class ChangeDetectionProtocol(PaletteProtocol):
     def require_used_by_bundled_script(self) -> None:
         super().require_used_by_bundled_script()
         arrows = self.timing.model_dump().keys() & {"cue_ms", "cue_gap_ms"}
-        is_cued = any(each.protocol.design.item_cue for each in conditions_of(self))
+        is_cued = any(each.design.item_cue for each in self.by_condition())
         if arrows and is_cued and not self.design.hemifield:
             name = min(arrows)
             raise InputError(f"timing.{name} is the hemifield's arrow's. Set timing.item_{name}.")
@@ -237,24 +236,21 @@ class ChangeDetectionProtocol(PaletteProtocol):
                 f"{'the palette has' if kind == 'colours' else 'there are'} {len(self.values)}. "
                 f"Add {kind}, raise display.max_alike, or lower design.set_sizes"
             )
-        if self.display.colour:
-            require_visible(
-                "display.colour", self.display.colour, {"the background": self.background}
-            )
+        if colour := self.display.colour:
+            require_visible("display.colour", colour, {"the background": self.background})
         return self
 
     @model_validator(mode="after")
     def _has_one_model(self) -> ChangeDetectionProtocol:
-        if self.vary or self.vary_by_block:
-            if self.design.adaptive:
-                raise ValueError("an adaptive session has one condition. Remove [vary]")
-            if any(each.protocol.model != self.model for each in conditions_of(self)):
-                raise ValueError("a whole array and a probe need two protocols, run as a battery")
+        if self.varied and self.design.adaptive:
+            raise ValueError("an adaptive session has one condition. Remove [vary]")
+        if any(each.model != self.model for each in self.by_condition()):
+            raise ValueError("a whole array and a probe need two protocols, run as a battery")
         return self
 
     @model_validator(mode="after")
     def _has_usable_cues(self) -> ChangeDetectionProtocol:
-        designs = [each.protocol.design for each in conditions_of(self)]
+        designs = [each.design for each in self.by_condition()]
         if any(not d.item_cue and (d.cue_validity < 1 or d.neutral_share) for d in designs):
             raise ValueError(
                 'cue_validity and neutral_share need design.item_cue: "pre" or "retro"'
@@ -269,9 +265,9 @@ class ChangeDetectionProtocol(PaletteProtocol):
 
     @model_validator(mode="after")
     def _has_distinct_distractors(self) -> ChangeDetectionProtocol:
-        if not any(each.protocol.design.distractors for each in conditions_of(self)):
+        if not any(each.design.distractors for each in self.by_condition()):
             return self
-        if varied := _LOOKS & {*self.vary, *self.vary_by_block}:
+        if varied := _LOOKS & self.varied.keys():
             raise ValueError(
                 f"the instructions show once how distractors differ, so {min(varied)} cannot vary"
             )

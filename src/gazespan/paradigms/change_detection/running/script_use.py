@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from gazespan.core.errors import InputError
 from gazespan.core.protocol import flattened
 from gazespan.core.settings import BUNDLED, read_toml
-from gazespan.paradigms.arrays.conditions import conditions_of
 from gazespan.paradigms.arrays.protocol import ArrayProtocol
 
 # A setting that is switched on, and the names in a script's code of which it needs one.
@@ -31,7 +30,7 @@ def require_used(
     protocol: ArrayProtocol, names: Collection[str], shown_ms: Mapping[str, Sequence[float]]
 ) -> None:
     """The arguments are those of `Protocol.require_used_by_edited_script`."""
-    every = [flattened(each.protocol.model_dump()) for each in conditions_of(protocol)]
+    every = [flattened(each.model_dump()) for each in protocol.by_condition()]
     switched_on = {name for own in every for name, value in own.items() if value}
     unused = [
         name for name, needed in _NAMES.items() if name in switched_on and needed.isdisjoint(names)
@@ -63,7 +62,7 @@ def _unused_durations(
 ) -> Iterator[str]:
     """Those that the lab has changed, varied or jittered. Others it may have had no way to omit."""
     usual = read_toml(_BUNDLED / "canonical.toml")["timing"]
-    jittered = {name for each in conditions_of(protocol) for name in each.protocol.jitter}
+    jittered = {name for each in protocol.by_condition() for name in each.jitter}
     for name in type(protocol.timing).model_fields.keys() - set(names):
         levels = {own.get(f"timing.{name}") for own in every}
         # A script may have the same number written into it.

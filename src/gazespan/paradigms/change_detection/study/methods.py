@@ -7,7 +7,6 @@ from gazespan.core.words import count, listed
 from gazespan.models.capacity.adaptive import MAX_LEAD, MIN_TRIALS_TO_STOP, RANDOM_SHARE
 from gazespan.models.capacity.goodness import POOR_FIT_P
 from gazespan.models.capacity.grid import PRIOR_TEXT
-from gazespan.paradigms.arrays.conditions import conditions_of
 from gazespan.paradigms.arrays.methods import Procedure, in_degrees
 from gazespan.paradigms.change_detection.options import CapacityOptions
 from gazespan.paradigms.change_detection.running.protocol import ChangeDetectionProtocol
@@ -24,7 +23,7 @@ _TESTS = {
 
 
 def trial_text(protocol: ChangeDetectionProtocol, words: _Words) -> Iterator[str]:
-    design, varied = protocol.design, protocol.vary | protocol.vary_by_block
+    design, varied = protocol.design, protocol.varied
     either, where, lasting = words.either, words.where, words.lasting
     if design.hemifield:
         yield (
@@ -100,7 +99,7 @@ def _item_cue(protocol: ChangeDetectionProtocol, words: _Words) -> Iterator[str]
         f"{words.lasting('item_cue_ms')}, and ended {words.lasting('item_cue_gap_ms')} before "
         f"{before}."
     )
-    trials = sum((each.protocol.design.validities for each in conditions_of(protocol)), Counter())
+    trials = sum((each.design.validities for each in protocol.by_condition()), Counter())
     validity = words.either(lambda p: f"{p.design.actual_validity:.0%}")
     others = ", and otherwise another target" if trials["invalid"] else ""
     told = "; participants were told this" if protocol.text.cue_validity else ""

@@ -81,10 +81,8 @@ class WheelProtocol(ArrayProtocol):
     @model_validator(mode="after")
     def _has_usable_wheel(self) -> WheelProtocol:
         wheel, size = self.wheel, max(self.design.set_sizes)
-        if "display.feature" in self.vary | self.vary_by_block:
+        if "display.feature" in self.varied:
             raise ValueError("colour and orientation need two protocols, run as a battery")
-        if self.buttons:
-            raise ValueError("this task is answered on its wheel. Remove [buttons]")
         if size * wheel.separation_deg >= self.period_deg:
             raise ValueError(
                 f"{size} items cannot vary and be {wheel.separation_deg}° apart in "
