@@ -163,6 +163,22 @@ def test_paper_gets_folded_sections_and_all_of_a_wide_table(tmp_path, open_brows
     assert browser.execute_script("return document.querySelector('table').offsetWidth") <= PAPER_PX
 
 
+def test_five_headline_figures_share_a_row_and_fit_a_phone(tmp_path, open_browser):
+    values = ["2.9", "at least 3.2", "2.9", "1.82", "0.72 to 0.99"]
+    cards = [Stat("Effective capacity", value, "95% interval 2.5 to 3.3") for value in values]
+    long = Stat("Commonest strategy", "SelR-SelC, SelR-DistC and DistR-SelC")
+    (tmp_path / "five.html").write_text(Page("A", headline=cards).html(), "utf-8")
+    (tmp_path / "long.html").write_text(Page("A", headline=[*cards, long]).html(), "utf-8")
+    browser = open_browser((tmp_path / "five.html").as_uri())
+    resize(browser, 1200)
+    each = "return [...document.querySelectorAll('.stat b')].map(b => {})".format
+    assert len(set(browser.execute_script(each("b.parentNode.offsetTop")))) == 1
+    assert len(set(browser.execute_script(each("b.offsetHeight")))) == 1
+    browser.get((tmp_path / "long.html").as_uri())
+    resize(browser, 360)
+    assert max(browser.execute_script(each("b.getBoundingClientRect().right"))) < 360
+
+
 def resize(browser, width):
     size = {"width": width, "height": 800, "deviceScaleFactor": 1, "mobile": False}
     browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", size)
