@@ -179,3 +179,8 @@ def test_a_plan_gives_each_condition_only_its_share_of_the_trials():
         for protocol, n in ((task.protocol, 100), (varied, 200))
     )
     assert shared == pytest.approx(alone)
+
+
+def test_attention_is_a_proportion_as_in_the_other_tasks():
+    score = scored(attention=0.85)
+    assert (score.headline[-1].label, score.headline[-1].value[:2]) == ("Attention", "0.")

@@ -14,7 +14,7 @@ from gazespan.models.capacity.number_right import Kind, fit
 from gazespan.paradigms.whole_report.model import GradedAttention
 from gazespan.store.reader import read_session
 from tests.reference.number_right import covers, whole_report_trials
-from tests.support import command, merged_protocol, plain, rows, score_table
+from tests.support import Hands, command, merged_protocol, new_session, plain, rows, score_table
 
 MODEL, NINE = GradedAttention(), ScoringOptions(constants={"n_choices": "9"})
 
@@ -170,3 +170,23 @@ def test_a_session_stores_each_answer_in_order_and_its_table_scores_the_same(tmp
         task.protocol, read_session(derived.parent).scored
     )
     assert float(on_console[0].value) == pytest.approx(session["k_effective"], abs=0.006)
+
+
+def test_a_simulated_participant_knows_grids_of_each_size(tmp_path):
+    changes = {"design": {"trials_per_cell": 2}, "vary": {"display.choice_deg": [0.4, 0.6]}}
+    protocol = merged_protocol(tmp_path, "whole-report", changes, {"practice": {"trials": 0}})
+    stored = Hands(new_session(tmp_path, protocol, {"k": "9", "attention": "1"})).run()
+    assert [attempt.item["n_correct"] for attempt in stored.scored] == [6] * 4
+
+
+@pytest.mark.parametrize("task", ["whole-report", "change-localization", "continuous-report"])
+@pytest.mark.parametrize(
+    ("change", "problem"),
+    [
+        ({"buttons": {"same": "buttons/same.png"}}, "Remove [buttons]"),
+        ({"vary": {"timing.feedback_ms": [500, 1000]}}, "timing.feedback_ms is"),
+    ],
+)
+def test_a_setting_that_would_be_ignored_is_refused(tmp_path, capsys, task, change, problem):
+    done = command(capsys, "pilot", merged_protocol(tmp_path, task, change), "--out", tmp_path)
+    assert done.code and problem in " ".join(done.err.split())

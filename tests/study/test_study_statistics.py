@@ -8,8 +8,9 @@ import pytest
 from scipy import stats
 
 from gazespan.core.results import Outcome
-from gazespan.group import statistics
+from gazespan.group import sentences, statistics
 from gazespan.group.comparisons import compare
+from gazespan.group.effects import Contrast, Effect, Test
 from gazespan.paradigms.trains.study.strategy_tests import anova_and_tukey
 
 rng = np.random.default_rng(5)
@@ -134,3 +135,9 @@ def test_small_or_constant_groups_get_no_test():
 )
 def test_rounding_never_carries_p_across_a_threshold(p, text):
     assert statistics.p_text(p) == text
+
+
+def test_the_methods_name_a_paired_test_of_a_tasks_own_factor():
+    effect = Effect((Contrast("delay", ("long", "short")),))
+    test = Test(Outcome("k", primary=True), effect, statistics.Statistic("paired t"))
+    assert list(sentences.tests_methods([test])) == ["Conditions were compared by paired t tests."]

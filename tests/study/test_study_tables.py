@@ -222,3 +222,14 @@ def test_named_visits_keep_the_tables_order(tmp_path, capsys):
     assert "visit pre" in study(capsys, tmp_path, pd.concat(people)).out
     again = command(capsys, "score", tmp_path / "out/trials.csv", "--task", "canonical")
     assert "must not be pooled" in again.err
+
+
+@pytest.mark.parametrize(("sizes", "is_equal"), [((6,), True), ((2, 6), False)])
+def test_the_methods_say_what_the_group_model_assumed_of_guessing(
+    tmp_path, capsys, sizes, is_equal
+):
+    table = pd.concat(trials(name, k, sizes) for name, k in zip("abc", (2, 3, 4), strict=True))
+    study(capsys, tmp_path, table)
+    text = (tmp_path / "out/manuscript.txt").read_text(encoding="utf-8")
+    assert ("That model assumed equal guessing" in text) == is_equal
+    assert ("That model allowed for both guessing rules" in text) != is_equal

@@ -176,9 +176,9 @@ class CapacityObserver(ArrayObserver[ChangeDetectionProtocol, CapacityTruth]):
             chance = chance * self._odds / (chance * self._odds + 1 - chance)
         says_change = self.rng.random() < chance
         places, speed = list(tested), _CUED_SPEED if known and self._cued in tested else 1
-        glances = [Look(*places[i], 0.25) for i in self.gaze_rng.permutation(len(places))[:3]]
+        glanced = (places[i] for i in self.gaze_rng.permutation(len(places))[:3])
         return Reaction(
-            [Look(0, 0, 0.2), *glances, CENTRE],
+            [Look(0, 0, 0.2), *(Look(x, y, 0.25) for x, y in glanced), CENTRE],
             key=self._keys[0 if says_change else 1] if self._keys else None,
             after_s=0.25 + speed * self.rng.lognormal(math.log(0.5), 0.35),
         )
