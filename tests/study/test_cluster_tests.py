@@ -38,6 +38,15 @@ def test_a_cluster_does_not_run_from_one_course_into_the_next():
     assert [(each.course, each.columns) for each in found] == [(1, slice(0, 4)), (0, slice(0, 4))]
 
 
+@pytest.mark.parametrize("n_samples", [1, 2])
+def test_times_that_under_half_the_people_have_are_not_tested(n_samples):
+    samples = np.random.default_rng(1).normal(size=(2, 20, 12))
+    samples[0] += 5
+    samples[:, 9:, 4:8] = np.nan
+    found = cluster_test([[each] for each in samples[:n_samples]])
+    assert sorted((each.columns.start, each.columns.stop) for each in found) == [(0, 4), (8, 12)]
+
+
 def study(
     effect=0.0, x_deg=0.0, brightness=0.0, between=False, next_phase_ms=np.inf, signal="pupil"
 ):

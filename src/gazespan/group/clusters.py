@@ -17,7 +17,8 @@ import scipy
 from gazespan.group.statistics import ALPHA, MIN_GROUP, Floats
 
 _FEW_PERMUTATIONS = 256
-_PERMUTATIONS_PER_TEST = 1000  # so that a p at the corrected limit rests on dozens of them
+# For each test that p is corrected for. A p near the corrected limit rests on dozens of them.
+_ENOUGH_PER_TEST, _MANY_PER_TEST = 400, 2000
 _ROUNDING = 1e-6
 
 
@@ -61,8 +62,11 @@ def cluster_test(
     ]
     pooled = np.vstack(arrays)
     untested = (~np.isnan(pooled)).sum(axis=0) < max(len(pooled) / 2, MIN_GROUP)
-    for array in arrays:
+    for array in (*arrays, pooled):
         array[:, untested] = np.nan
+    # Of each run of untested times, one is enough to keep clusters apart.
+    kept = np.flatnonzero(~untested | np.append(True, ~untested[:-1]))
+    arrays, pooled = [array.take(kept, axis=1) for array in arrays], pooled.take(kept, axis=1)
 
     floor = max(least_error, _ROUNDING) ** 2
     seed_name = "rng" if "rng" in signature(permutation_cluster_test).parameters else "seed"  # 1.13
@@ -86,15 +90,18 @@ def cluster_test(
         t, runs, ps, _ = found
         clusters = []
         for (columns,), p in zip(runs, ps, strict=True):
-            course = int(starts.searchsorted(columns[0], "right")) - 1
-            own = slice(columns[0] - starts[course], columns[-1] + 1 - starts[course])
+            first, last = kept[columns[[0, -1]]]
+            course = int(starts.searchsorted(first, "right")) - 1
+            own = slice(first - starts[course], last + 1 - starts[course])
             clusters.append(Cluster(course, own, float(t[columns].sum()), float(p)))
         return sorted(clusters, key=lambda cluster: -abs(cluster.mass))
 
     clusters = run(_FEW_PERMUTATIONS)
-    # Only a p that might survive correction is worked out more closely.
+    # A p is worked out more closely if it might survive correction, and again if that is in doubt.
     if clusters and clusters[0].p <= 2 * ALPHA / n_tests + 2 / _FEW_PERMUTATIONS:
-        return run(_PERMUTATIONS_PER_TEST * n_tests)
+        clusters = run(_ENOUGH_PER_TEST * n_tests)
+        if ALPHA / 5 < clusters[0].p * n_tests < ALPHA:
+            clusters = run(_MANY_PER_TEST * n_tests)
     return clusters
 
 
