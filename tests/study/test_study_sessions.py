@@ -13,6 +13,7 @@ from gazespan.lab.pilot import plan_pilots, run_pilot
 from gazespan.lab.scoring import session as scoring
 from gazespan.lab.tasks import find_task
 from gazespan.store import derived
+from gazespan.study import tidy
 from tests.support import RIG, command, raw_files, short_protocol
 
 VISIT = "canonical/visit-1"
@@ -98,6 +99,14 @@ def test_a_pilots_fits_are_reused_and_its_tables_stacked(data, tmp_path, capsys)
     links = set(re.findall(r'href="(.*?)"', done.page))
     assert len(links) == 3
     assert all("#" not in link and (done.folder / unquote(link)).is_file() for link in links)
+
+
+@pytest.mark.parametrize("aoi", ["item_1", '"left, ""upper""\nhalf"'])
+def test_stacked_rows_get_the_studys_labels_and_columns(aoi):
+    own = "participant,task,visit,simulated"
+    text = f"trial,aoi,{own}\n1,{aoi},p1,canonical,1,true\n2,lost,p1,canonical,1,true\n"
+    rows = tidy._relabelled(text, ["p1", "5, or 6"], ["trial", "aoi", "condition"])
+    assert rows == f'p1,"5, or 6",1,{aoi},\np1,"5, or 6",2,lost,\n'
 
 
 def test_the_methods_follow_the_stored_protocol(data, capsys):

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,18 +18,17 @@ ELLIPSE, POLYGON = 1, 2
 _SHAPES = {"rectangle": 0, "ellipse": ELLIPSE, "polygon": POLYGON}
 
 
-@dataclass(frozen=True)
-class Area:
+class Area(NamedTuple):
     """`box` is the rectangle, or the bounds of another shape."""
 
     box: PixelBox
     shape: Literal["rectangle", "ellipse", "polygon"] = "rectangle"
-    corners: Sequence[Sequence[float]] = ()
+    corners: tuple[tuple[float, ...], ...] = ()
 
     @classmethod
     def polygon(cls, corners: Sequence[Sequence[float]]) -> Area:
         xs, ys = zip(*corners, strict=True)
-        return cls((min(xs), min(ys), max(xs), max(ys)), "polygon", corners)
+        return cls((min(xs), min(ys), max(xs), max(ys)), "polygon", tuple(map(tuple, corners)))
 
     def widened(self, margin: float) -> Area:
         """A polygon is scaled to fill its new bounds. A margin under 0 may leave nothing."""
@@ -39,10 +37,10 @@ class Area:
             x, y = (left + right) / 2, (top + bottom) / 2
             return Area((x, y, x, y))
         box = (left - margin, top - margin, right + margin, bottom + margin)
-        corners = [
+        corners = tuple(
             (np.interp(x, (left, right), box[::2]), np.interp(y, (top, bottom), box[1::2]))
             for x, y in self.corners
-        ]
+        )
         return Area(box, self.shape, corners)
 
 
@@ -62,3 +60,9 @@ class Areas(dict[str, Area]):
             if area.corners:
                 row[:] = area.corners[-1]  # repeating a corner leaves the outline as it is
                 row[: len(area.corners)] = area.corners
+
+    def locate(self, x: Floats, y: Floats, screen: PixelBox) -> NDArray[np.int64]:
+        """Return each point's number in `places`, or -1 where there is no gaze."""
+        from gazespan.gaze import kernel  # numba is slow to load, and most commands need none
+
+        return kernel.locate(x, y, self.boxes, self.corners, np.array(screen, float))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from gazespan.core.samples import SAMPLE, Samples
 from gazespan.gaze.areas import ELLIPSE, POLYGON, Floats
 
+Places = NDArray[np.int64]
 _AREAS = (f8[:, ::1], f8[:, :, ::1], f8[::1])  # boxes, corners, screen
 _NEVER = 2**62
 # `reached` is the time up to which a count has got; `next` and `next_missing` number samples.
@@ -55,8 +56,8 @@ def _in_polygon(x: float, y: float, corners: Floats) -> bool:
     return inside
 
 
-@njit((f8, f8, *_AREAS), cache=True)
-def locate(x: float, y: float, boxes: Floats, corners: Floats, screen: Floats) -> int:
+@njit
+def _locate(x: float, y: float, boxes: Floats, corners: Floats, screen: Floats) -> int:
     """Return a point's number in `Areas.places`. Where areas overlap, the nearest centre wins."""
     x, y = np.float64(np.float32(x)), np.float64(np.float32(y))  # as the edges are rounded
     if not (screen[0] <= x < screen[2] and screen[1] <= y < screen[3]):
@@ -73,6 +74,16 @@ def locate(x: float, y: float, boxes: Floats, corners: Floats, screen: Floats) -
         if inside and dx * dx + dy * dy < nearest:
             found, nearest = n, dx * dx + dy * dy
     return found
+
+
+@njit((f8[:], f8[:], *_AREAS), cache=True)
+def locate(x: Floats, y: Floats, boxes: Floats, corners: Floats, screen: Floats) -> Places:
+    """Return each point's number in `Areas.places`, or -1 where there is no gaze."""
+    places = np.full(len(x), -1)
+    for n in range(len(x)):
+        if not math.isnan(x[n]):
+            places[n] = _locate(x[n], y[n], boxes, corners, screen)
+    return places
 
 
 @njit((from_dtype(SAMPLE)[::1], f8, from_dtype(_PROGRESS)[::1], *_AREAS, i8[::1]), cache=True)
@@ -118,4 +129,4 @@ def count_dwell(
             count["reached"] = end
             within = min(end, count["offset"]) - max(start, count["onset"])
             if within > 0:
-                totals[locate(x, y, boxes, corners, screen)] += within
+                totals[_locate(x, y, boxes, corners, screen)] += within

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from gazespan.core.results import Column, Columns
 from gazespan.core.rig import PixelBox
 from gazespan.gaze.areas import Areas
@@ -37,13 +35,12 @@ def looks_between(
     fixations: Fixations, onset: float, offset: float, areas: Areas, screen: PixelBox
 ) -> list[Look]:
     """Return the looks between two times, in seconds, each with the area that it lay in."""
-    from gazespan.gaze.kernel import locate
-
     looks: list[Look] = []
     latest: dict[str, Look] = {}  # by area
+    places = areas.locate(fixations["x"], fixations["y"], screen).tolist()
     for number, (start, end, x, y, _) in enumerate(fixations.tolist(), 1):
         if start < offset and onset < end:
-            aoi = areas.places[locate(x, y, areas.boxes, areas.corners, np.array(screen, float))]
+            aoi = areas.places[places[number - 1]]
             began: float = round(1000 * max(start - onset, 0.0), 1)
             lasted = round(1000 * (min(end, offset) - max(start, onset)), 1)
             visit, came_from, first = 1, looks[-1].aoi if looks else None, began
@@ -59,14 +56,15 @@ def looks_between(
 
 def measures_by_area(looks: Sequence[Look], areas: Areas) -> dict[str, dict[str, Any]]:
     """Return the values of `LOOK_COLUMNS` for each area, `elsewhere` and `off_screen`."""
-    by_area = {name: [look for look in looks if look.aoi == name] for name in areas.places}
-    return {
-        name: {
+    never = {name: None if name == "first_look_ms" else 0 for name in LOOK_COLUMNS}
+    measures: dict[str, dict[str, Any]] = dict.fromkeys(areas.places, never)
+    for name in {look.aoi for look in looks}:
+        own = [look for look in looks if look.aoi == name]
+        measures[name] = {
             "n_fixations": len(own),
             "fixation_ms": round(sum(look.duration_ms for look in own), 1),
-            "first_look_ms": own[0].onset_ms if own else None,
-            "n_visits": own[-1].aoi_visit if own else 0,
+            "first_look_ms": own[0].onset_ms,
+            "n_visits": own[-1].aoi_visit,
             "n_transitions": sum(look.from_aoi in areas for look in own),
         }
-        for name, own in by_area.items()
-    }
+    return measures

@@ -6,6 +6,7 @@ import textwrap
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import matplotlib
 from matplotlib.axes import Axes as Axes
@@ -90,7 +91,8 @@ def chart(
         the time that a participant waits for the report.
     """
 
-    def render(form: str, label: str = "") -> bytes:
+    @cache
+    def render(form: str, label: str) -> bytes:
         (width, height), (left, bottom, right, top) = size, margins
         file, dates = io.BytesIO(), {"CreationDate" if form == "pdf" else "Date": None}
         with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
@@ -105,5 +107,5 @@ def chart(
             figure.savefig(file, format=form, metadata=dates | {"Creator": None})
         return file.getvalue()
 
-    encoded = base64.b64encode(render("svg")).decode()
+    encoded = base64.b64encode(render("svg", "")).decode()
     return Chart(f"data:image/svg+xml;base64,{encoded}", caption, size[0], render)

@@ -132,7 +132,9 @@ def spreadsheet_safe(frame: pd.DataFrame) -> pd.DataFrame:
 
     safe = frame.copy()
     for column in frame.select_dtypes(exclude=["number", "bool"]):
-        safe[column] = pd.Series(list(map(defuse, frame[column].tolist())), frame.index, object)
+        cells = frame[column].tolist()
+        if any(defuse(text) != text for text in {cell for cell in cells if isinstance(cell, str)}):
+            safe[column] = pd.Series(list(map(defuse, cells)), frame.index, object)
     return safe.rename(columns=defuse)
 
 

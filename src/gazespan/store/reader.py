@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -57,6 +58,8 @@ class StoredSession:
     rigs: dict[int, Rig] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
+    # The trials whose samples have passed their checksum. Scoring reads each several times.
+    _checked: set[int] = field(default_factory=set, repr=False, compare=False)
 
     def rig_of(self, attempt: Attempt) -> Rig:
         """The rig that an `attempt` ran on: the header's, unless it was resumed on another."""
@@ -147,12 +150,15 @@ class StoredSession:
             return NO_SAMPLES
         start = span.first * SAMPLE.itemsize
         samples = np.fromfile(self.folder / GAZE, SAMPLE, span.count, offset=start)
+        if attempt.trial in self._checked and len(samples) == span.count:
+            return samples
         if gaze_checksum(samples, attempt.phases[-1].offset) != span.crc32:
             raise DamagedSession(
                 self.folder / GAZE,
                 f"trial {attempt.trial}'s samples, bytes {start} to {start + samples.nbytes}, "
                 "are not those that were written",
             )
+        self._checked.add(attempt.trial)
         return samples
 
 
@@ -192,7 +198,7 @@ def read_session(folder: Path | str) -> StoredSession:
     plan = _record(Plan, _json(folder / PLAN), folder / PLAN, "")
     attempts: dict[int, Attempt] = {}
     events, rigs = [], {}
-    for event in read_events(folder / EVENTS)[0]:
+    for event, _ in read_events(folder / EVENTS):
         place = f"line {event['line']}, "
         _record(model_of(event), event, folder / EVENTS, place)
         if event["event"] in ("begin", "trial"):
@@ -230,10 +236,9 @@ def _rename_was_made(event: Event, header: Header, folder: Path) -> bool:
     return person(owner or "") == person(event["participant"])
 
 
-def read_events(path: Path) -> tuple[list[Event], int]:
-    """The whole lines, and their length in bytes. A crash may have left part of one more."""
+def read_events(path: Path) -> Iterator[tuple[Event, int]]:
+    """Each whole line, and its length in bytes. A crash may have left part of one more."""
     lines = _bytes(path).splitlines(keepends=True)
-    events: list[Event] = []
     for number, line in enumerate(lines, 1):
         try:
             event = json.loads(line)
@@ -245,8 +250,7 @@ def read_events(path: Path) -> tuple[list[Event], int]:
             raise DamagedSession(path, f"line {number} cannot be read") from error
         if numbered != number:
             raise DamagedSession(path, f"line {number} was written as line {numbered}")
-        events.append(event)
-    return events, sum(map(len, lines[: len(events)]))
+        yield event, len(line)
 
 
 def _within_gaze_file(attempts: list[Attempt], events: list[Event], path: Path) -> list[Attempt]:

@@ -89,13 +89,13 @@ class SessionWriter:
         """Without `sync`, a trial outlives a crash of the program, but not a power cut."""
         self.folder, self._sync = folder, sync
         self._failure: OSError | None = None
-        events, whole_bytes = read_events(folder / EVENTS)
-        self._lines = len(events)
+        lengths = [length for _, length in read_events(folder / EVENTS)]
+        self._lines = len(lengths)
         self.gaze_records = (folder / GAZE).stat().st_size // SAMPLE.itemsize
         with self._writing():
             self._set_aside(folder / GAZE, self.gaze_records * SAMPLE.itemsize)
-            self._set_aside(folder / EVENTS, whole_bytes)
-            if events and not (folder / EVENTS).read_bytes().endswith(b"\n"):
+            self._set_aside(folder / EVENTS, sum(lengths))
+            if lengths and not (folder / EVENTS).read_bytes().endswith(b"\n"):
                 _append(folder / EVENTS, b"\n")
 
     def log(self, event: str, *, sync: bool = True, **fields: Any) -> None:

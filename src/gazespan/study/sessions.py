@@ -15,7 +15,6 @@ from gazespan.core.errors import InputError
 from gazespan.core.protocol import essentials, fingerprint
 from gazespan.core.records import Header
 from gazespan.core.results import Result, to_json
-from gazespan.core.waiting import track
 from gazespan.group.cohort import REAL, SIMULATED, SIMULATED_GAZE, grouped
 from gazespan.lab.scoring.session import (
     SessionResult,
@@ -27,6 +26,7 @@ from gazespan.lab.scoring.session_tables import SHARED, TRIALS
 from gazespan.lab.scoring.stamp import REPORT, stored_result
 from gazespan.lab.script_version import as_one_series
 from gazespan.lab.tasks import BUILT_IN, ParadigmType, find_paradigm, paradigm_of
+from gazespan.paradigms.paradigm import Paradigm
 from gazespan.store.layout import DERIVED, EVENTS
 from gazespan.store.reader import read_header
 from gazespan.study.entries import Entry, Folder, Study
@@ -58,28 +58,26 @@ def read_sessions(
     """
     named = find_paradigm(task)[0] if task else None
     is_filter = named in BUILT_IN or bool(task and not task.endswith((".py", ".toml")))
-    study, opened, stale = Study(root, options, []), {}, {}
+    study, opened, jobs = Study(root, options, []), {}, {}
     scored: dict[Path, _SessionFiles | str] = {}
-    for folder in track(folders, len(folders), "Reading sessions"):
+    for folder in folders:
         try:
             header = read_header(folder)
             if is_filter and header.task != named:
                 continue
             own_task = task if header.task == named else None
             paradigm = paradigm_of(header, folder, own_task)
-            own_options = lasting_options(folder, type(paradigm), options)
             opened[folder] = header, paradigm
-            if stored := stored_result(folder, header, type(paradigm), own_options):
-                result, files = stored
-                scored[folder] = _SessionFiles(
-                    result, _copy(files, scratch), folder / DERIVED / REPORT
-                )
-                study.n_reused += 1
-            else:
-                stale[folder] = folder, own_options, own_task, scratch
+            own_options = lasting_options(folder, type(paradigm), options)
+            jobs[folder] = folder, own_options, own_task, scratch
         except (InputError, OSError) as error:
             scored[folder] = str(error)
 
+    checks = [(f, *opened[f], own_options, scratch) for f, own_options, *_ in jobs.values()]
+    stored = parallel.each(_stored, checks, _FEW, "Reading sessions", threads=True)
+    scored |= {folder: found for folder, found in zip(jobs, stored, strict=True) if found}
+    study.n_reused = sum(isinstance(found, _SessionFiles) for found in stored)
+    stale = {folder: job for folder, job in jobs.items() if folder not in scored}
     if in_parallel := len(stale) > _FEW:
         for paradigm in {type(opened[f][1]): opened[f][1] for f in stale}.values():
             paradigm.analysis.warm_up(paradigm.protocol)  # or every worker would compile for itself
@@ -144,6 +142,19 @@ def _geometry(header: Header) -> str:
         f"{screen.width_px} × {screen.height_px} px {screen.refresh_hz:.0f} Hz "
         f"{screen.width_cm:g} cm at {screen.distance_cm:g} cm"
     )
+
+
+def _stored(
+    folder: Path, header: Header, paradigm: Paradigm[Any], options: Mapping[str, Any], scratch: Path
+) -> _SessionFiles | str | None:
+    """Return a session's stored result if it is current, or why the session cannot be read."""
+    try:
+        if not (stored := stored_result(folder, header, type(paradigm), options)):
+            return None
+        result, files = stored
+        return _SessionFiles(result, _copy(files, scratch), folder / DERIVED / REPORT)
+    except (InputError, OSError) as error:
+        return str(error)
 
 
 def _score(

@@ -86,15 +86,29 @@ def _stacked(study: Study, name: str) -> Iterator[str]:
     labelled = pd.DataFrame([e.labels for e in files], columns=_labels(study), dtype=object)
     all_labels = to_csv(labelled, header=False)
     for path, labels in zip(files.values(), csv.reader(io.StringIO(all_labels)), strict=True):
-        text = io.StringIO()
-        with path.open(encoding="utf-8", newline="") as file:
-            rows = csv.reader(file)
-            own = next(rows)
-            places = [own.index(column) if column in own else None for column in columns]
-            csv.writer(text, lineterminator="\n").writerows(
-                labels + ["" if place is None else row[place] for place in places] for row in rows
-            )
-        yield text.getvalue()
+        yield _relabelled(path.read_bytes().decode(), labels, columns)
+
+
+def _relabelled(text: str, labels: list[str], columns: list[str]) -> str:
+    """A session's rows with the study's `labels` in place of its own, and these `columns`."""
+    header, _, body = text.partition("\n")
+    own = header.split(",")
+    n = len(own) - len(_OWN_LABELS)
+    # Most rows differ only at their ends, and a study has millions. These need no parsing.
+    if body and '"' not in text and own == [*columns[:n], *_OWN_LABELS]:
+        old_end = "," + body[: body.index("\n") + 1].split(",", n)[n]
+        start, end = _as_csv([[*labels, ""]])[:-1], "," * (len(columns) - n) + "\n"
+        return start + body.replace(old_end, end + start).removesuffix(start)
+    rows = csv.reader(io.StringIO(text, newline=""))
+    own = next(rows)
+    places = [own.index(column) if column in own else None for column in columns]
+    return _as_csv(labels + ["" if at is None else row[at] for at in places] for row in rows)
+
+
+def _as_csv(rows: Iterable[list[str]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
 
 
 def column_names(path: Path) -> list[str]:

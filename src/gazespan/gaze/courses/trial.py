@@ -1,6 +1,5 @@
 """One trial of a session as signals: the pupil, looks to AOIs, bias, position and brightness."""
 
-import math
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -82,22 +81,15 @@ class TrialSignals:
 
     def _looks(self, phase: int, x_px: Floats, y_px: Floats) -> dict[str, Floats]:
         """For each kind of AOI in a phase: 100 where gaze is in one, 0 where not, NaN if lost."""
-        from gazespan.gaze.kernel import locate  # numba is slow to load
-
-        areas, screen = self._areas[phase], np.array(self._screen.bounds, float)
-        if not areas:
+        if not (areas := self._areas[phase]):
             return {}
-        lost = len(areas.places)
-        places = [
-            lost if math.isnan(x) else locate(x, y, areas.boxes, areas.corners, screen)
-            for x, y in zip(x_px.tolist(), y_px.tolist(), strict=True)
-        ]
-        by_place: dict[str, list[float]] = defaultdict(lambda: [0.0] * lost + [math.nan])
+        places = areas.locate(x_px, y_px, self._screen.bounds)
+        by_place: dict[str, Floats] = defaultdict(lambda: np.zeros(len(areas.places)))
         for n, aoi in enumerate(areas):
             by_place[self.roles.name_of(aoi)][n] = 100
             if aoi == self.roles.target:
                 by_place[TARGET][n] = 100
-        return {name: np.take(values, places) for name, values in by_place.items()}
+        return {name: np.where(places < 0, np.nan, own[places]) for name, own in by_place.items()}
 
     def _direction(self) -> tuple[float, float] | None:
         """Towards the target, less the mean direction of the other items of its kind.

@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import numpy as np
 from gazespan.core.errors import InputError
 from gazespan.core.records import Attempt, Phase
 from gazespan.core.rig import PixelBox, Screen
-from gazespan.core.samples import Samples
+from gazespan.core.samples import NO_SAMPLES, Samples
 from gazespan.core.scoring import ScoringOptions
 from gazespan.gaze.areas import Area, Areas, Floats
 from gazespan.gaze.dwell import DwellCounter
@@ -181,8 +182,10 @@ def _counted_again(
     assert attempt.gaze is not None
     screen = session.rig_of(attempt).screen
     counter = DwellCounter(screen.bounds, attempt.gaze.rate_hz, blink_margin_ms)
-    measured, corrected = session.raw_samples(attempt), session.samples(attempt)
     correction = session.correction(attempt.trial)
+    has_new_areas = bool(outlines or session.options.aoi_margin)
+    measured = session.raw_samples(attempt) if has_new_areas else NO_SAMPLES
+    corrected = session.samples(attempt) if correction.moves_gaze else NO_SAMPLES
     right, up = correction.offset
     own = TrialGaze(events, (right * screen.px_per_deg, -up * screen.px_per_deg), [], [])
     session.gaze[attempt.trial], phases = own, []
@@ -190,7 +193,7 @@ def _counted_again(
         areas = _areas(attempt, phase, outlines, session.options.aoi_margin, screen)
         own.areas.append(areas)
         raw = dwell_ms = phase.dwell_ms or {}  # as it was counted live
-        if outlines or session.options.aoi_margin:
+        if has_new_areas:
             raw = dwell_ms = counter.between(measured, phase.onset, phase.offset, areas)
         if correction.moves_gaze:
             dwell_ms = counter.between(corrected, phase.onset, phase.offset, areas)
@@ -215,4 +218,10 @@ def _areas(
             areas[name] = outline.area(screen)
     if margin_deg:
         areas = {name: area.widened(margin_deg * screen.px_per_deg) for name, area in areas.items()}
-    return Areas(areas)
+    return _as_areas(*areas.items())
+
+
+@lru_cache(maxsize=16)
+def _as_areas(*named: tuple[str, Area]) -> Areas:
+    """Most phases have the areas of one just before, and can share its arrays."""
+    return Areas(dict(named))

@@ -100,9 +100,13 @@ def log_table(rates: Floats, prior: Floats, precision: type) -> Floats:
 
     The row has each cell's "change" answers, then each cell's "same" answers, then a 1.
     """
-    both = np.concatenate([rates, 1 - rates]).reshape(2 * len(rates), -1)
-    chances: Floats = both.astype(precision)
-    return np.vstack([np.log(chances.clip(1e-12)), np.log(prior).ravel()], dtype=precision)
+    # Filled in place, since a long session's is over 100 MB.
+    table: Floats = np.empty((2 * len(rates) + 1, *rates.shape[1:]), precision)
+    table[: len(rates)] = rates
+    np.subtract(1, rates, out=table[len(rates) : -1])
+    np.log(table[:-1].clip(1e-12, out=table[:-1]), out=table[:-1])
+    table[-1] = np.log(prior).reshape(rates.shape[1:])
+    return table.reshape(len(table), -1)
 
 
 def exponentiate(logs: np.ndarray) -> np.ndarray:

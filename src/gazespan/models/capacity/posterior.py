@@ -170,10 +170,9 @@ def own_masses(
     design: Design, responses: Floats, rules: tuple[Guessing, ...], detection: Detection
 ) -> Masses:
     """One person's, on a grid that closes in on their posterior."""
-    grid = Grid.covering(design)
+    grid, others = Grid.covering(design), design.n_trials - responses
     for _ in range(8):
-        likelihood = Likelihood(design, grid, rules, detection, np.float64)
-        found = likelihood.masses(responses, design.n_trials - responses)
+        found = Likelihood(design, grid, rules, detection, np.float64).masses(responses, others)
         both = found.joint[0].sum(axis=0) + found.flat[0]
         margins = both.sum(axis=1), both.sum(axis=0), found.guesses[0].sum(axis=(0, 1, 2))
         old = grid.k_edges, grid.attention_edges, grid.guess_edges
