@@ -1,4 +1,4 @@
-"""Many kills at random moments: in adaptive sessions, in batteries, and with the console."""
+"""Many kills at random moments: in every task, in batteries, and with the console."""
 
 import itertools
 import sys
@@ -18,16 +18,18 @@ def measure(quick: bool) -> Iterator[Result]:
         others = [
             merged_protocol(scratch, task, short) for task in ("partial-report", "multiple-change")
         ]
+        reports = ["whole-report", "change-localization", "continuous-report"]
         kinds = {
             "adaptive sessions": ([adaptive], False),
             "batteries of three tasks": ([*others, "trains"], False),
             "the train game, with the console": (["trains"], True),
             "adaptive batteries, with the console": ([adaptive, others[1]], True),
+            "batteries of whole report, localization and continuous report": (reports, False),
         }
         start = "fork" if sys.platform == "linux" else "spawn"  # which saves an hour of imports
         for number, (kind, (protocols, console)) in enumerate(kinds.items()):
             landed, found, seeds = 0, [], itertools.count(1000 * number)
-            while landed < (10 if quick else 250):
+            while landed < (10 if quick else 200):
                 seed, names = next(seeds), list(map(str, protocols))
                 kills, new = kill_and_resume(names, scratch / str(seed), 10, seed, console, start)
                 landed, found = landed + kills, found + new

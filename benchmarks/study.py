@@ -15,6 +15,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.release import released
 from benchmarks.result import Result, show
 from gazespan.core.results import to_json
 from gazespan.lab.scoring import stamp
@@ -45,11 +46,11 @@ class Run:
         )
 
 
-def gazespan(*arguments: object) -> Run:
+def gazespan(*arguments: object, env: dict[str, str] | None = None) -> Run:
     start, peak, rss, cpu = time.perf_counter(), 0, 0, {}
     with tempfile.TemporaryFile("w+") as log:
         command = [sys.executable, "-m", "gazespan", *map(str, arguments)]
-        parent = psutil.Popen(command, stdout=log, stderr=log)
+        parent = psutil.Popen(command, stdout=log, stderr=log, env=env, cwd=tempfile.gettempdir())
         while parent.poll() is None:
             with contextlib.suppress(psutil.Error):
                 family = [parent, *parent.children(recursive=True)]
@@ -94,25 +95,42 @@ def clone(template: Path, data: Path, number: int, with_fits: bool) -> None:
         (folder / "derived/scores.json").write_bytes(text.encode())
 
 
-def study_of(n_sessions: int, templates: Path, with_fits: bool) -> Run:
-    """Every person does all four tasks, at their full length."""
+@contextlib.contextmanager
+def cloned(n_sessions: int, templates: Path, with_fits: bool) -> Iterator[str]:
+    """A data folder in which every person did the papers' four tasks, at their full length."""
     tasks = [sorted(templates.glob(f"*/*/{task}/visit-1")) for task in (*_CHANGE_TASKS, "trains")]
     turns = itertools.cycle(map(itertools.cycle, tasks))
     with tempfile.TemporaryDirectory(dir=templates.parent) as name:
         for number in range(n_sessions):
             clone(next(next(turns)), Path(name), number // len(tasks), with_fits)
-        return gazespan("study", name)
+        yield name
 
 
 def growth(templates: Path, few: int, many: int) -> Iterator[Result]:
     runs = {}
-    for n, with_fits in ((few, True), (many, True), (few, False)):
-        runs[n, with_fits] = run = study_of(n, templates, with_fits)
-        what = f"Study of {n:,} sessions of the four tasks"
-        yield Result(what, str(run), "", "under 1 GB", run.megabytes < 1000)
-    ratio = runs[many, True].cpu_seconds / runs[few, True].cpu_seconds
+    for n in (few, many):
+        with cloned(n, templates, with_fits=True) as data:
+            runs[n] = run = gazespan("study", data)
+        yield Result(f"Study of {n:,} sessions", str(run), "", "under 1 GB", run.megabytes < 1000)
+    ratio = runs[many].cpu_seconds / runs[few].cpu_seconds
     what = f"CPU time for {many // few} times the sessions, fits reused"
     yield Result(what, f"{ratio:.1f} times", "", "linear, within 20%", ratio < 1.2 * many / few)
+
+
+def against_release(templates: Path, n: int) -> Iterator[Result]:
+    """On the same sessions, which the release piloted. A second study reuses the first's fits."""
+    with released() as release:
+        pilots = "pilot", *_CHANGE_TASKS, "trains", "--participants", 2, "--seed", 1
+        gazespan(*pilots, "--out", templates / "all", env=release)
+        runs = []
+        for env in (None, release):
+            with cloned(n, templates, with_fits=False) as data:
+                runs.append([gazespan("study", data, env=env) for _ in range(2)])
+    for how, target, ours, theirs in zip(("afresh", "again"), (2, 3), *runs, strict=True):
+        ratio = theirs.seconds / ours.seconds
+        measured = f"{ours}; {ratio:.2f} times as fast"
+        what, baseline = f"Study of {n:,} sessions, {how}", f"the release: {theirs}"
+        yield Result(what, measured, baseline, f"{target} times", ratio >= target)
 
 
 def measure(quick: bool) -> Iterator[Result]:
@@ -124,6 +142,7 @@ def measure(quick: bool) -> Iterator[Result]:
         yield from piloted_children(trains)
         gazespan("pilot", *_CHANGE_TASKS, "--participants", 2, "--seed", 1, "--out", change)
         yield from growth(templates, few, many)
+        yield from against_release(Path(name) / "released", few)
 
 
 if __name__ == "__main__":
