@@ -20,7 +20,7 @@ from gazespan.study.bids.staging import key_of, publish, staged
 from gazespan.study.bids.survey import Exportable, Kind, examine, label, refuse_clashes
 from gazespan.tables.roster import find_roster, read_roster
 
-_FEW = 12  # sessions, for which starting more processes would not pay
+_FEW = 3  # sessions, for which starting more processes would not pay
 
 
 @dataclass(frozen=True)
