@@ -17,7 +17,7 @@ from websockets.sync.client import connect
 from gazespan.console.live import Live
 from gazespan.console.status import Status
 from gazespan.core.samples import SAMPLE
-from gazespan.core.scene import Scene
+from gazespan.core.scene import Box, Rect, Scene
 from gazespan.lab.console_link import ConsoleLink
 from gazespan.lab.pilot import plan_pilots, run_pilot
 from gazespan.lab.scoring.session import report_session
@@ -76,6 +76,34 @@ def test_a_page_can_press_a_menus_keys_but_never_answer(link):
         assert pressed(page, ["f"]) == ["console:f", "console:pause"]
 
 
+def heard(page, name):
+    while name not in (news := json.loads(page.recv(timeout=20))):
+        pass
+    return news[name]
+
+
+def test_the_page_gets_shapes_that_follow_gaze(link):
+    scene = Scene("covered", follow_gaze=lambda gaze: [])
+    link.prepare([scene])
+    link.follow([Rect(Box(3, 4, 1, 2))])
+    with page_socket(link) as page:
+        for _ in range(2):
+            link.update(scene, None, None)
+        assert [shape["box"] for shape in heard(page, "following")] == [[3, 4, 1, 2]]
+
+
+def test_a_scene_made_during_a_trial_is_sent_alone(link, monkeypatch):
+    send, sent = link._send, []
+    link.prepare([Scene("prepared")])
+    monkeypatch.setattr(link, "_send", lambda *message: (sent.append(message), send(*message)))
+    for number in range(3):
+        link.update(Scene(f"made {number}"), None, None)
+    assert [len(scenes) for _, scenes, _ in sent] == [1, 1, 1]
+    with page_socket(link) as page:
+        while heard(page, "scene")["name"] != "made 2":
+            pass
+
+
 def test_keys_are_a_notes_from_when_it_is_opened_until_it_is_saved_or_its_page_is_gone(link):
     def becomes(is_writing):
         deadline = time.monotonic() + 20
@@ -107,7 +135,7 @@ def test_the_page_is_told_when_its_figures_cannot_be_brought_up_to_date(tmp_path
 def test_looking_away_is_noticed_within_seconds_of_one_long_trial(x_px, alert):
     live = Live()
     live.on_begin(RIG.screen.model_dump())
-    live.on_scenes([{"shapes": []}])
+    live.on_scenes([{"shapes": []}], 1)
     alerts = {}
     for tick in range(200):  # 20 a second. They blink at 4 s, and turn away at 6
         x = x_px if tick >= 120 else math.nan if 80 <= tick < 90 else 640

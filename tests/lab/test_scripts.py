@@ -1,6 +1,7 @@
 """What a script can change, and what the session then stores."""
 
 import html
+import inspect
 import json
 import shutil
 
@@ -8,11 +9,15 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from gazespan.core.errors import InputError
 from gazespan.core.scene import Rect
+from gazespan.lab.preview import _Walk, walk_through
 from gazespan.lab.script_version import script_version
 from gazespan.lab.scripts import load_script
+from gazespan.lab.tasks import find_task
+from gazespan.runtime.session import Session
 from gazespan.store.reader import read_session
-from tests.support import ROOT, Hands, at, command, new_session, rows, short_protocol
+from tests.support import RIG, ROOT, Hands, at, command, new_session, rows, short_protocol
 
 SMALL = {"set_sizes": [2, 4], "trials_per_cell": 6, "fixation_ms": 50, "delay_ms": 50}
 GOOD = {"k": 4, "attention": 1, "guess": 0.1}
@@ -332,3 +337,55 @@ def test_a_correction_reaches_the_script_at_once(tmp_path):
 def test_the_three_change_detection_scripts_are_one_program():
     names = ("canonical", "partial_report", "multiple_change")
     assert len({script_version(ROOT / f"experiments/{name}.py") for name in names}) == 1
+
+
+def walked(folder, *edits):
+    session = new_session(folder, edited(folder, *edits))
+    return walk_through(session.task, session.plan, 0, RIG.screen)
+
+
+def test_the_walk_through_takes_every_call_that_a_session_does():
+    calls = {name for name, each in vars(Session).items() if callable(each) and name[0] != "_"}
+    for name in calls - {"run_segment"}:
+        assert inspect.signature(getattr(_Walk, name)).parameters.keys() == (
+            inspect.signature(getattr(Session, name)).parameters.keys()
+        )
+
+
+def test_the_walk_through_has_completed_trials_and_sees_both_sides_of_them(tmp_path):
+    report = """session.run(block)
+        own = [each.answer.correct for each in session.completed if each.block == block.name]
+        session.show(message(f"{len(own)} trials, {'all' if all(own) else 'not all'} right"))"""
+    found = walked(tmp_path, ("session.run(block)", report))
+    assert found.failure is None
+    texts = {shapes[0].text for shapes in found.screens if len(shapes) == 1}
+    assert {"12 trials, all right", "12 trials, not all right"} <= texts
+
+
+def test_a_block_that_would_run_twice_is_found_before_the_session(tmp_path):
+    again = "if session.run(block) < 0.6:\n            session.run(block)"
+    with pytest.raises(InputError, match="runs 'block-1' twice"):
+        walked(tmp_path, ("session.run(block)", again))
+
+
+def test_a_long_plan_gets_the_time_to_be_walked_through(tmp_path, monkeypatch):
+    session = new_session(tmp_path, edited(tmp_path))
+    monkeypatch.setattr("gazespan.lab.preview._MAX_S", 0)
+    monkeypatch.setattr("gazespan.lab.preview._MAX_TRIAL_S", 10)
+    assert walk_through(session.task, session.plan, 0, RIG.screen).failure is None
+
+
+def test_a_missing_number_in_an_item_is_stored_as_missing(tmp_path):
+    note = ("    if answer.missed:", "    item['ratio'] = float('nan')\n    if answer.missed:")
+    stored = run(tmp_path, edited(tmp_path, note))
+    assert stored.finished and [each.item["ratio"] for each in stored.scored] == [None] * 24
+
+
+def test_a_protocol_is_found_by_its_own_name_and_by_no_other_folders(tmp_path, monkeypatch):
+    protocol = edited(tmp_path / "experiments")
+    shutil.copy(ROOT / "experiments/rig.toml", protocol.parent)
+    own = shutil.copy(protocol, protocol.with_name("My-Study.toml"))
+    monkeypatch.chdir(tmp_path)
+    assert find_task("My-Study").source == own.resolve()
+    with pytest.raises(InputError, match="There is no task"):
+        find_task("elsewhere/canonical")

@@ -10,7 +10,7 @@ from pathlib import Path
 from gazespan.core.settings import BUNDLED
 from gazespan.gaze.live.accumulator import DwellAccumulator
 from gazespan.lab.console_link import ConsoleLink
-from gazespan.lab.enrolment import Enrolment, as_battery, battery_of, plan_session
+from gazespan.lab.enrolment import Part, as_battery, battery_of, plan_session
 from gazespan.lab.folder import find_rig
 from gazespan.lab.pilot import true_values
 from gazespan.lab.running import run_segment, simulated_devices
@@ -85,7 +85,7 @@ def kill_and_resume(
     for task in map(find_task, protocols):
         truth = true_values(task, None, seed, {})
         header, plan = plan_session(task, rig, "sim", 1, "mock", 0, seed, truth)
-        planned.append(Enrolment(out / "sim" / task.name / "visit-1", header, plan, []))
+        planned.append(Part(task, header, plan, out / "sim" / task.name / "visit-1"))
     for each in as_battery(planned):
         create_session(each.folder, each.header, each.plan)
     folders, n_trials = [each.folder for each in planned], sum(e.plan.n_trials for e in planned)

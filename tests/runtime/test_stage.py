@@ -1,12 +1,13 @@
 import gc
 
+import numpy as np
 import pytest
 
 from gazespan.core.devices import Devices, KeyPress
 from gazespan.core.errors import InputError
 from gazespan.core.protocol import Protocol
 from gazespan.core.records import Attempt, Block
-from gazespan.core.scene import Scene, Text
+from gazespan.core.scene import Box, Polygon, Rect, Ring, Scene, Text
 from gazespan.lab.tasks import find_task
 from gazespan.runtime.preflight import check_durations, check_keyboard, check_refresh
 from gazespan.runtime.stage import Stage
@@ -124,3 +125,18 @@ def test_an_escape_meant_for_the_trackers_set_up_does_not_interrupt_the_trial():
 def test_preparing_again_is_refused_as_the_trial_so_far_would_be_lost():
     with pytest.raises(InputError, match="prepare once in a trial"):
         run(stage_on(VirtualDisplay(60)), ("show", ONE, 100), ("prepare", TWO))
+
+
+def test_shapes_made_of_an_items_lists_can_be_looked_up_as_the_window_does():
+    def scene(kind):
+        box, red, corners = Box(0, 0, 1, 1), kind([255, 0, 0]), kind([kind([0, 1]), kind([1, 0])])
+        shapes = (
+            Rect(box, red),
+            Text("a", colour=red),
+            Polygon(box, corners),
+            Ring(box, kind([red])),
+        )
+        return Scene("sample", (shape for shape in shapes))
+
+    assert len({scene(tuple), scene(list), scene(np.array)}) == 1
+    assert len(scene(list).shapes) == 4

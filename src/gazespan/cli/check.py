@@ -1,3 +1,5 @@
+from contextlib import ExitStack
+
 from gazespan.cli import options, terminal
 from gazespan.core.errors import InputError
 from gazespan.core.waiting import waiting
@@ -13,8 +15,8 @@ def check(
     allow_no_vsync: options.AllowNoVsync = False,
 ) -> None:
     """Test the screen, keyboard, tracker, disk and tasks. It asks for one key press."""
-    from gazespan.lab.apparatus import Part, TrackerChoice, open_apparatus
-    from gazespan.lab.enrolment import plan_session
+    from gazespan.lab.apparatus import Apparatus, TrackerChoice
+    from gazespan.lab.enrolment import Part, plan_session
     from gazespan.lab.folder import find_rig, lab_folder
     from gazespan.lab.pilot import check_rehearsal
     from gazespan.lab.tasks import BUILT_IN, find_task
@@ -29,7 +31,8 @@ def check(
         Part(task, *plan_session(task, settings, "check", 1, choice.kind, 0, None), data)
         for task in found
     ]
-    with open_apparatus(parts, choice, allow_no_vsync) as apparatus:
+    with ExitStack() as stack:
+        apparatus = Apparatus(stack, parts, choice, allow_no_vsync)
         checks = list(apparatus.checks)
         if devices := apparatus.devices:
             checks.append(check_key(devices.display, devices.keyboard, _TEST_KEY))

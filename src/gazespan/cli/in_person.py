@@ -14,7 +14,8 @@ from gazespan.core.waiting import waiting
 
 if TYPE_CHECKING:
     from gazespan.core.devices import Tracker
-    from gazespan.lab.apparatus import Part, TrackerChoice
+    from gazespan.lab.apparatus import TrackerChoice
+    from gazespan.lab.enrolment import Part
 
 
 def run_in_person(
@@ -26,7 +27,7 @@ def run_in_person(
     when_ready: Callable[[Part, Tracker | None], dict[str, Any] | None],
 ) -> None:
     """`when_ready` is called before each part, once the rig is ready. Its result is logged."""
-    from gazespan.lab.apparatus import open_apparatus
+    from gazespan.lab.apparatus import Apparatus
     from gazespan.lab.folder import is_lab_rig
     from gazespan.lab.running import run_segment
     from gazespan.lab.scoring.session import report_session, warm_up
@@ -40,33 +41,25 @@ def run_in_person(
         with waiting("Loading the models. The first time, this takes a while."):
             for part in parts:
                 warm_up(part.task)
-        apparatus = stack.enter_context(open_apparatus(parts, choice, allow_no_vsync, console))
+        apparatus = Apparatus(stack, parts, choice, allow_no_vsync, console)
         devices = apparatus.ready()
         terminal.checks(apparatus.checks)
         with stop_on_signals() as stop:
             for number, part in enumerate(parts, 1):
-                task, header, _, folder = part
-                title = (
-                    f"SIMULATED {header.participant}" if header.simulated else header.participant
-                )
+                task, folder, who = part.task, part.folder, part.header.participant
+                title = f"SIMULATED {who}" if part.header.simulated else who
                 devices = devices if number == 1 else apparatus.devices_for(part)
                 about = devices.about | (when_ready(part, devices.tracker) or {})
                 about["rig_file"] = None if is_lab_rig(rig_file) else str(rig_file.resolve())
                 if console:
                     to_come = [each.task.name for each in parts[number:]]
                     console.begin(folder, task, screen, devices.display.now, to_come)
+                devices, followed = replace(devices, about=about), number < len(parts)
+                around, rig = apparatus.in_real_time, part.header.rig
                 try:
                     with terminal.live_progress(title) as on_trial:
-                        devices, followed = replace(devices, about=about), number < len(parts)
                         stopped = run_segment(
-                            folder,
-                            task,
-                            devices,
-                            on_trial,
-                            apparatus.in_real_time,
-                            stop,
-                            header.rig,
-                            followed,
+                            folder, task, devices, on_trial, around, stop, rig, followed
                         )
                     # The farewell stays on the screen meanwhile.
                     with waiting("Scoring"):

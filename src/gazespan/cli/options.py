@@ -21,9 +21,6 @@ def option(metavar: str | None, meaning: str, *flag: str, **limits: Any) -> Any:
     return typer.Option(*flag, metavar=metavar, help=meaning, **limits)
 
 
-TASK_HELP = "The name of a task in experiments/, or the path of a protocol."
-
-TaskName = Annotated[str, typer.Argument(metavar="TASK", help=TASK_HELP)]
 SessionFolder = Annotated[
     Path, typer.Argument(metavar="SESSION", help="Such as data/P01/TASK/visit-1.")
 ]

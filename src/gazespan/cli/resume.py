@@ -31,8 +31,7 @@ def resume(
 ) -> None:
     """Go on with an unfinished session, and the rest of its battery."""
     from gazespan.core.settings import sha256
-    from gazespan.lab.apparatus import Part
-    from gazespan.lab.enrolment import battery_of
+    from gazespan.lab.enrolment import Part, battery_of
     from gazespan.lab.folder import rig_to_resume
     from gazespan.lab.pilot import run_virtually
     from gazespan.lab.scoring.session import report_session

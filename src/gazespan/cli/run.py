@@ -9,7 +9,10 @@ from gazespan.cli.options import option
 from gazespan.cli.resume import resume
 from gazespan.core.errors import InputError
 
-_TASK_HELP = f"{options.TASK_HELP} Several make a battery. Asked for, if none is given."
+_TASK_HELP = (
+    "The name of a task in experiments/, or the path of a protocol. Several make a battery. "
+    "Asked for, if none is given."
+)
 
 
 def run(
@@ -24,9 +27,9 @@ def run(
     no_console: options.NoConsole = False,
 ) -> None:
     """Run a person in a PsychoPy window, then score and report."""
-    from gazespan.lab.apparatus import Part, TrackerChoice
+    from gazespan.lab.apparatus import TrackerChoice
     from gazespan.lab.enrolment import (
-        Enrolment,
+        Part,
         as_battery,
         battery_of,
         enrol,
@@ -54,7 +57,7 @@ def run(
         offer = (
             f"{participant} has an unfinished {'SIMULATED ' if before.simulated else ''}session of "
             f"{task.name}: visit {before.visit}, begun on {before.created[:10]} with the tracker "
-            f"'{before.tracker}', {len(unfinished.scored)} of {unfinished.n_planned} trials."
+            f"'{before.tracker}', {unfinished.n_done} of {unfinished.n_planned} trials."
         )
         # A hurried Enter must not add today's visit to another, or to a rehearsal.
         likely = (before.visit, before.tracker) == (today, choice.kind)
@@ -77,16 +80,13 @@ def run(
             )
         terminal.notes([how])
 
-    sessions: list[Enrolment] = []
+    sessions: list[Part] = []
     for task in found:
         sessions.append(enrol(task, settings, out, participant, today, choice.kind, seed, sessions))
         terminal.out.print(f"Protocol: {task.source}")
         terminal.notes(sessions[-1].notes)
     terminal.out.print(f"Rig: {rig_file}")
-    parts = [
-        Part(task, new.header, new.plan, new.folder)
-        for task, new in zip(found, as_battery(sessions), strict=True)
-    ]
+    parts = as_battery(sessions)
 
     def create(part: Part, tracker: object) -> None:
         """All at once, so that resuming any of them finds the rest."""

@@ -4,7 +4,7 @@ const CONTROLS = ["pause", "recalibrate", "recentre", "instructions", "note", "e
 const TRAIL = 15, FULL_BAR_MS = 2000;  // gaze comes about 20 times a second
 const DOUBLE_CLICK_MS = 500, DOUBLE_CLICK_PX = 10;
 const line = new WebSocket(`ws://${location.host}/live${location.search}`);
-const state = { screen: [36, 27], scene: null, choices: [], status: null, waiting: [], outcomes: [], to_come: [] };
+const state = { screen: [36, 27], scene: null, following: [], choices: [], status: null, waiting: [], outcomes: [], to_come: [] };
 let trail = [], endAsked = null, lastClick = null;
 let writing = "draft" in sessionStorage;  // a note outlives a reload
 
@@ -22,6 +22,7 @@ function send(message) {
 function drawScreen() {
   const painter = new Painter(byId("screen"), state.screen, state.screen, state.status?.background ?? [128, 128, 128]);
   state.scene?.shapes.filter((shape) => !isWords(shape)).forEach((shape) => painter.shape(shape));
+  if (state.scene?.follows) state.following.forEach((shape) => painter.shape(shape));
   Object.values(state.scene?.aois ?? {}).forEach((box) => painter.aoi({ box }));
   painter.path(trail, "#d55e00", 1.5);
   if (trail.at(-1)) painter.dot(trail.at(-1), 5, "#d55e00");

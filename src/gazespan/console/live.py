@@ -39,14 +39,15 @@ class Live:
         size = [px / own.px_per_deg for px in (own.width_px, own.height_px)]
         return self.remember(screen=size, scene=None, status=None, scored=False)
 
-    def on_scenes(self, scenes: list[dict[str, Any]]) -> dict[str, Any]:
-        known, self._batch = len(self._pictures.sources), self._batch + 1
-        for scene in scenes:
-            scene["shapes"] = list(map(self._pictures.embedded, scene["shapes"]))
-        self._scenes, self.state["pictures"] = scenes, self._pictures.sources
-        return (
-            {"pictures": new} if (new := dict(list(self._pictures.sources.items())[known:])) else {}
-        )
+    def on_scenes(self, scenes: list[dict[str, Any]], batch: int) -> dict[str, Any]:
+        """A trial may add to its batch scenes that it has made from the others."""
+        if batch != self._batch:
+            self._scenes, self._batch = [], batch
+        self._scenes += [each | {"shapes": self._embedded(each["shapes"])} for each in scenes]
+        return self._new_pictures()
+
+    def on_following(self, shapes: list[dict[str, Any]]) -> dict[str, Any]:
+        return self.remember(following=self._embedded(shapes)) | self._new_pictures()
 
     def on_choices(self, choices: list[str]) -> dict[str, Any]:
         self._choices, self._shown = choices, None
@@ -71,6 +72,15 @@ class Live:
             self._latest = latest
             return news | (self._gaze(latest) if latest else {"gaze": None})
         return news
+
+    def _embedded(self, shapes: list[dict[str, Any]]) -> list[dict[str, Any]]:
+        return list(map(self._pictures.embedded, shapes))
+
+    def _new_pictures(self) -> dict[str, Any]:
+        known = self.state.setdefault("pictures", {})
+        new = {key: source for key, source in self._pictures.sources.items() if key not in known}
+        known |= new
+        return {"pictures": new} if new else {}
 
     def _gaze(self, latest: bytes) -> dict[str, Any]:
         sample = np.frombuffer(latest, SAMPLE, 1)

@@ -144,6 +144,9 @@ class Console(Responder, Protocol):
         """Give the page these facts, in place of earlier ones of the same names."""
 
     def prepare(self, scenes: Sequence[Scene]) -> None: ...
+    def follow(self, shapes: Sequence[Shape]) -> None:
+        """Like `Display.follow`."""
+
     def update(self, scene: Scene, choices: Collection[str] | None, dwell: Any) -> None:
         """Called each frame. `choices` are a screen's keys, and None while a trial runs."""
 

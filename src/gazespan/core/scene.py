@@ -21,6 +21,21 @@ def ink_on(background: Colour) -> Colour:
     return (0, 0, 0) if sum(background) > _DARK else (255, 255, 255)
 
 
+def _as_tuples(value: Any) -> Any:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    return tuple(map(_as_tuples, value)) if isinstance(value, list | tuple) else value
+
+
+class _Hashable:
+    """The window finds a shape by its value. A colour from an item is a list, which has no hash."""
+
+    def __post_init__(self) -> None:
+        try:
+            hash(self)
+        except TypeError:
+            vars(self).update({name: _as_tuples(value) for name, value in vars(self).items()})
+
+
 @dataclass(frozen=True)
 class Box:
     """A rectangle, in degrees.
@@ -55,7 +70,7 @@ class Box:
 
 
 @dataclass(frozen=True)
-class Rect:
+class Rect(_Hashable):
     """A filled rectangle, or its edge.
 
     Parameters
@@ -90,7 +105,7 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Text:
+class Text(_Hashable):
     """Centred lines of text.
 
     Parameters
@@ -120,7 +135,7 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Polygon:
+class Polygon(_Hashable):
     """A filled shape with straight sides.
 
     Parameters
@@ -142,7 +157,7 @@ class Polygon:
 
 
 @dataclass(frozen=True)
-class Ring:
+class Ring(_Hashable):
     """A ring of equal steps of colour, such as a colour wheel.
 
     Parameters
@@ -246,6 +261,8 @@ class Scene:
     follow_gaze: Callable[[Point | None], Sequence[Shape]] | None = None
 
     def __post_init__(self) -> None:
+        for name in ("shapes", "aois", "buttons", "sounds"):  # a generator would be spent at once
+            vars(self)[name] = tuple(getattr(self, name))
         if self.follow and self.follow_gaze:
             raise InputError(f"The scene {self.name!r} can follow the pointer or gaze, not both.")
 
@@ -289,10 +306,7 @@ def stored_shape(shape: Shape) -> dict[str, Any]:
 
 
 def restored_shape(stored: Mapping[str, Any]) -> Shape:
-    def frozen(value: Any) -> Any:
-        return tuple(map(frozen, value)) if isinstance(value, list) else value
-
-    values = {name: frozen(each) for name, each in stored.items() if name != "stands_for"}
+    values = {name: each for name, each in stored.items() if name != "stands_for"}
     if "box" in values:
         values["box"] = Box(*values["box"])
     return _KINDS[values.pop("kind")](**values)

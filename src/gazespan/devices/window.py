@@ -55,9 +55,7 @@ class Window:
         self._scene: Scene | None = None
         self._drawn: list[Any] = []
         self._moving: list[Stimulus] = []
-        self._forms: dict[
-            object, Any
-        ] = {}  # the stimuli for shapes that follow the pointer or gaze
+        self._forms: dict[object, Any] = {}  # stimuli for shapes that follow the pointer or gaze
         self._following: list[tuple[Any, Shape]] = []
         self.overlay: Callable[[], None] | None = None
         use_real_pixels()

@@ -7,11 +7,10 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 from gazespan.core.devices import Devices, Tracker, TrackerSetup
 from gazespan.core.errors import InputError
-from gazespan.core.records import Header, Plan
+from gazespan.core.records import Header
 from gazespan.core.scene import Scene
 from gazespan.core.words import listed
 from gazespan.devices import trackers
@@ -22,10 +21,10 @@ from gazespan.devices.system import TrialPriority
 from gazespan.devices.trigger_port import PulsedPort, open_port
 from gazespan.devices.window import Window
 from gazespan.lab.console_link import ConsoleLink
+from gazespan.lab.enrolment import Part
 from gazespan.lab.preview import Preview
 from gazespan.lab.running import simulated_devices
 from gazespan.lab.screens import check_screens
-from gazespan.lab.tasks import Task
 from gazespan.runtime import preflight
 from gazespan.runtime.preflight import Check
 from gazespan.runtime.stage import Stage, in_real_time
@@ -45,17 +44,11 @@ class TrackerChoice:
         return cls(kind.lower(), Path(file) if file else None)
 
 
-class Part(NamedTuple):
-    """One session of those that share a window. `header.rig` is the rig as it is today."""
-
-    task: Task
-    header: Header
-    plan: Plan
-    folder: Path
-
-
 class Apparatus:
-    """Every part is checked before the first begins. Each has its own connection to the tracker."""
+    """Every part is checked before the first begins. Each has its own connection to the tracker.
+
+    The `stack` closes the devices.
+    """
 
     def __init__(
         self,
@@ -63,7 +56,7 @@ class Apparatus:
         parts: Sequence[Part],
         choice: TrackerChoice,
         allow_no_vsync: bool,
-        console: ConsoleLink | None,
+        console: ConsoleLink | None = None,
     ) -> None:
         self._stack, self._choice, first = stack, choice, parts[0]
         self._console = console
@@ -78,9 +71,9 @@ class Apparatus:
             self.checks += [preflight.check_durations(screen, part.task.protocol), text]
             previews.append(found)
         if triggered := [part for part in parts if part.task.protocol.triggers]:
-            self._try("triggers", lambda: self._open_port(triggered[0].header))
+            self.checks.append(_tried("triggers", lambda: self._open_port(triggered[0].header)))
         if sounds := {sound for found in previews for sound in found.sounds}:
-            self._try("sound", lambda: self._open_speaker(sounds))
+            self.checks.append(_tried("sound", lambda: self._open_speaker(sounds)))
         try:
             self._window = window = Window(screen, first.task.protocol.background)
             stack.callback(window.close)
@@ -103,7 +96,7 @@ class Apparatus:
         for part, found in zip(parts, previews, strict=True):
             self.checks.append(preflight.check_layout(part.task.name, found.keys, keyboard.names))
             if found.stimuli:
-                self._try(f"{part.task.name} stimuli", partial(self._build, found))
+                self.checks.append(_tried(f"{part.task.name} stimuli", partial(self._build, found)))
         stack.callback(self._close_tracker)
         try:
             devices = self.devices_for(first)
@@ -122,7 +115,13 @@ class Apparatus:
         window, choice = self._window, self._choice
         self._close_tracker()
         window.set_up(part.task.protocol, part.header.rig)
-        devices = _with_tracker(part.task, part.header, choice, window, self.keyboard)
+        devices = Devices(window, self.keyboard, None)
+        if choice.kind == "mock":
+            devices = simulated_devices(part.task, part.header, window)
+        elif choice.kind != "none":
+            rig, gaze, focused = part.header.rig, part.task.protocol.gaze, self.keyboard.peek
+            setup = TrackerSetup(rig, gaze, window.now, window.window, focused, choice.recording)
+            devices = replace(devices, tracker=trackers()[choice.kind](setup))
         self._tracker = devices.tracker
         self.checks = [check for check in self.checks if check.name != "tracker"]
         self.checks.append(_tracker_check(self._tracker, part.header))
@@ -134,6 +133,7 @@ class Apparatus:
         }
         return replace(
             devices,
+            keyboard=self.keyboard,
             about=about,
             port=self._port,
             speaker=self._speaker,
@@ -165,13 +165,6 @@ class Apparatus:
         if tracker:
             tracker.close()
 
-    def _try(self, name: str, action: Callable[[], Check | str]) -> None:
-        try:
-            found = action()
-            self.checks.append(Check(name, "ok", found) if isinstance(found, str) else found)
-        except InputError as error:
-            self.checks.append(Check(name, "failed", str(error)))
-
     def _open_port(self, header: Header) -> Check | str:
         settings = header.rig.triggers
         if settings and settings.kind != "none":
@@ -195,17 +188,6 @@ class Apparatus:
         return "PsychoPy can make them"
 
 
-@contextlib.contextmanager
-def open_apparatus(
-    parts: Sequence[Part],
-    choice: TrackerChoice,
-    allow_no_vsync: bool,
-    console: ConsoleLink | None = None,
-) -> Iterator[Apparatus]:
-    with contextlib.ExitStack() as stack:
-        yield Apparatus(stack, parts, choice, allow_no_vsync, console)
-
-
 def check_text(part: Part) -> tuple[Check, Preview]:
     task, header, name = part.task, part.header, f"{part.task.name} text"
     is_new = not is_session(part.folder)
@@ -219,17 +201,12 @@ def check_text(part: Part) -> tuple[Check, Preview]:
     return Check(name, "ok", "it all fits the screen"), found
 
 
-def _with_tracker(
-    task: Task, header: Header, choice: TrackerChoice, window: Window, keyboard: PtbKeyboard
-) -> Devices:
-    if choice.kind == "none":
-        return Devices(window, keyboard, None)
-    if choice.kind == "mock":
-        return replace(simulated_devices(task, header, window), keyboard=keyboard)
-    setup = TrackerSetup(
-        header.rig, task.protocol.gaze, window.now, window.window, keyboard.peek, choice.recording
-    )
-    return Devices(window, keyboard, trackers()[choice.kind](setup))
+def _tried(name: str, action: Callable[[], Check | str]) -> Check:
+    try:
+        found = action()
+    except InputError as error:
+        return Check(name, "failed", str(error))
+    return Check(name, "ok", found) if isinstance(found, str) else found
 
 
 def _tracker_check(tracker: Tracker | None, header: Header) -> Check:

@@ -1,6 +1,6 @@
 """The session's end of the line to the console, which is a process of its own.
 
-Scenes go down the line between trials, and it never blocks. A frame only touches shared memory.
+Scenes go down the line between trials, and it never blocks. Most frames only touch shared memory.
 """
 
 from __future__ import annotations
@@ -23,16 +23,17 @@ from gazespan.core.console_board import SIZE, Board
 from gazespan.core.devices import CONSOLE, CONTROLS, NOTE, Clock, KeyPress
 from gazespan.core.errors import InputError
 from gazespan.core.rig import Screen
-from gazespan.core.scene import Scene, stored_shape
+from gazespan.core.scene import Scene, Shape, stored_shape
 from gazespan.core.words import unsigned_zeros
 from gazespan.gaze.live.accumulator import DwellAccumulator
 from gazespan.lab.tasks import BUILT_IN, Task, resume_command
-from gazespan.store.writer import as_json
+from gazespan.store.writer import as_line
 
 if TYPE_CHECKING:
     from gazespan.lab.scoring.session import Reported
 
 _START_S = 30
+_FOLLOW_EVERY_S = 0.1
 _MAX_UNSENT = 8_000_000  # bytes
 
 
@@ -47,9 +48,11 @@ class ConsoleLink:
         self._board = Board(board)
         self._now: Clock = time.monotonic
         self._prepared: dict[int, int] = {}  # each scene's number, by its id
-        self._scenes: Sequence[Scene] = ()  # keeps those ids from being reused
+        self._scenes: list[Scene] = []  # keeps those ids from being reused
         self._scene: Scene | None = None
         self._choices: Collection[str] | None = ()
+        self._following: Sequence[Shape] | None = None  # until they are sent
+        self._followed_at = 0.0
         secret = secrets.token_hex()
         with socket.create_server(("127.0.0.1", 0)) as door:
             self._process = _start(f"{door.getsockname()[1]} {secret} {board}")
@@ -116,28 +119,24 @@ class ConsoleLink:
         return self._board.page().is_writing
 
     def prepare(self, scenes: Sequence[Scene]) -> None:
-        self._scenes, self._scene, self._batch = scenes, None, self._batch + 1
-        self._prepared = {id(scene): number for number, scene in enumerate(scenes)}
-        described = [
-            {
-                "name": scene.name,
-                "shapes": list(map(stored_shape, scene.shapes)),
-                "aois": {aoi.name: list(vars(aoi.box).values()) for aoi in scene.aois},
-            }
-            for scene in scenes
-        ]
-        self._send("scenes", described)
+        self._scenes, self._prepared, self._scene, self._batch = [], {}, None, self._batch + 1
+        self._add(scenes)
+
+    def follow(self, shapes: Sequence[Shape]) -> None:
+        self._following = shapes
 
     def update(
         self, scene: Scene, choices: Collection[str] | None, dwell: DwellAccumulator | None
     ) -> None:
         if scene is not self._scene or choices is not self._choices:
             if id(scene) not in self._prepared:
-                self.prepare([*self._scenes, scene])
+                self._add([scene])
             self._scene, self._choices = scene, choices
             if choices is not None:
                 self._send("choices", list(choices))
             self._board.post_scene(self._batch, self._prepared[id(scene)], choices is None)
+        elif self._following is not None:
+            self._send_following(self._following)
         if dwell:
             self._board.post_gaze(dwell.latest())
         if self._unsent:
@@ -159,8 +158,27 @@ class ConsoleLink:
         self._board.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
+    def _add(self, scenes: Sequence[Scene]) -> None:
+        self._prepared |= {id(scene): n for n, scene in enumerate(scenes, len(self._scenes))}
+        self._scenes += scenes
+        described = [
+            {
+                "name": scene.name,
+                "shapes": list(map(stored_shape, scene.shapes)),
+                "aois": {aoi.name: list(vars(aoi.box).values()) for aoi in scene.aois},
+                "follows": bool(scene.follow or scene.follow_gaze),
+            }
+            for scene in scenes
+        ]
+        self._send("scenes", described, self._batch)
+
+    def _send_following(self, shapes: Sequence[Shape]) -> None:
+        if (now := time.monotonic()) > self._followed_at + _FOLLOW_EVERY_S:
+            self._following, self._followed_at = None, now
+            self._send("following", list(map(stored_shape, shapes)))
+
     def _send(self, *message: Any) -> None:
-        self._unsent += json.dumps(message, default=as_json).encode() + b"\n"
+        self._unsent += as_line(message)
         self._flush()
 
     def _flush(self) -> None:

@@ -30,13 +30,14 @@ _PACKAGES = ("gazespan", "psychopy-lib", "numpy", "numba", "sr-research-pylink")
 
 
 @dataclass(frozen=True)
-class Enrolment:
-    """A session about to be created. Nothing has been written yet."""
+class Part:
+    """A session that is about to run, alone or in a battery. `header.rig` is today's rig."""
 
-    folder: Path
+    task: Task
     header: Header
     plan: Plan
-    notes: list[str]
+    folder: Path
+    notes: Sequence[str] = ()  # for the experimenter
 
 
 def new_seed() -> int:
@@ -57,7 +58,7 @@ def place_for(
     visit: Visit,
     protocol_name: str,
     protocol: dict[str, Any],
-    planned: Sequence[Enrolment] = (),
+    planned: Sequence[Part] = (),
 ) -> Path:
     """Choose a session's folder `within` a participant's folder for its task.
 
@@ -76,7 +77,7 @@ def place_for(
 
 
 def _folder_for(
-    out: Path, participant: str, task: Task, visit: Visit, planned: Sequence[Enrolment] = ()
+    out: Path, participant: str, task: Task, visit: Visit, planned: Sequence[Part] = ()
 ) -> Path:
     protocol = task.protocol.model_dump(mode="json")
     return place_for(out / participant / task.name, visit, task.protocol_name, protocol, planned)
@@ -99,7 +100,7 @@ def unfinished_session(
     return None
 
 
-def as_battery(sessions: Sequence[Enrolment]) -> list[Enrolment]:
+def as_battery(sessions: Sequence[Part]) -> list[Part]:
     """Have each session's header list them all, so that any of them leads to the rest."""
     folders = ["/".join(each.folder.parts[-2:]) for each in sessions] if len(sessions) > 1 else []
     return [
@@ -137,8 +138,8 @@ def enrol(
     visit: Visit,
     tracker: str,
     seed: int | None,
-    planned: Sequence[Enrolment] = (),
-) -> Enrolment:
+    planned: Sequence[Part] = (),
+) -> Part:
     """Plan a person's session. They keep their earlier condition, or get their group's least used.
 
     Parameters
@@ -173,7 +174,7 @@ def enrol(
         condition = min(choices, key=lambda choice: (in_group[choice], used[choice]))
     header, plan = plan_session(task, rig, participant, visit, tracker, condition, seed)
     same_task = [before for _, before in earlier if before.task == task.name]
-    return Enrolment(folder, header, plan, list(_likely_mistakes(folder, header, same_task)))
+    return Part(task, header, plan, folder, list(_likely_mistakes(folder, header, same_task)))
 
 
 def _likely_mistakes(folder: Path, header: Header, earlier: Sequence[Header]) -> Iterator[str]:

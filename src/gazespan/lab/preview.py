@@ -8,7 +8,7 @@ from typing import cast
 
 import numpy as np
 
-from gazespan.core.devices import TONES, Devices, Listener, PhaseOnset, Responder
+from gazespan.core.devices import TONES, Listener, PhaseOnset, Responder
 from gazespan.core.errors import InputError
 from gazespan.core.protocol import Protocol
 from gazespan.core.records import Answer, Attempt, Block, Plan
@@ -21,24 +21,25 @@ from gazespan.lab.tasks import Task
 from gazespan.paradigms.paradigm import Paradigm
 from gazespan.runtime.looks import Watch
 from gazespan.runtime.replacement import Dealer
-from gazespan.runtime.session import Session, perform
+from gazespan.runtime.session import Session, count_block, perform
 from gazespan.runtime.soundtrack import Soundtrack
 from gazespan.runtime.stage import Stage
 from gazespan.runtime.tracking import MAX_PROBLEM_CHARACTERS
 from gazespan.runtime.triggers import ANSWER, answer_values
-from gazespan.simulate.display import VirtualDisplay, WatchedDisplay
+from gazespan.simulate.display import VirtualDisplay
 from gazespan.simulate.eye import Eye
 from gazespan.simulate.observer import Reaction
 from gazespan.simulate.participant import SimulatedParticipant
 
-_MAX_S = 5  # a script may sleep, or wait for answers that chance never gives
+# A script may sleep, or wait for answers that chance never gives. A trial takes about 1 ms.
+_MAX_S, _MAX_TRIAL_S = 5, 0.01
 _FLIPS_PER_S = 0.2  # so few that nearly every phase is over in one frame
 
 
 class Preview:
     """What a walk through a script has found."""
 
-    def __init__(self, protocol: Protocol) -> None:
+    def __init__(self, protocol: Protocol, n_trials: int = 0) -> None:
         self.screens: dict[tuple[Shape, ...], None] = {}  # the shapes of each scene that has text
         self.stimuli: dict[str, Stimulus] = {}  # one for each kind, and each file that it names
         self.pictures: set[str] = set()
@@ -53,10 +54,11 @@ class Preview:
         self.deadlines_ms: set[tuple[str, float]] = set()
         self.waits_ms: set[tuple[str, float, float]] = set()  # for gaze: needed, and the timeout
         self.controls: set[FixationControl] = set()
-        self.blocks: list[Block] = []
+        self.main_blocks: set[str] = set()
+        self.attempts: dict[str, list[Attempt]] = {}  # by their block's repr, so none runs twice
         self.failure: Exception | None = None  # what ended the walk early
         self._soundtrack = Soundtrack(protocol)
-        self._deadline = time.monotonic() + _MAX_S
+        self._deadline = time.monotonic() + _MAX_S + _MAX_TRIAL_S * n_trials
         problem = ("mistake " * MAX_PROBLEM_CHARACTERS)[:MAX_PROBLEM_CHARACTERS]
         values = dict.fromkeys(("trial", "old", "new", "average", "maximum"), "000")
         values |= {"problem": problem, "advance_key": protocol.keys.advance.upper()}
@@ -65,7 +67,7 @@ class Preview:
     def note(self, *scenes: Scene) -> None:
         """Take note of these scenes. This also ends a walk that has taken too long."""
         if time.monotonic() > self._deadline:
-            raise TimeoutError(f"it took over {_MAX_S} s")
+            raise TimeoutError("it took too long")
         for scene in scenes:
             if any(isinstance(shape, Text) for shape in scene.shapes):
                 self.screens[scene.shapes] = None
@@ -85,7 +87,7 @@ class Preview:
 def walk_through(task: Task, plan: Plan, condition: int, screen: Screen) -> Preview:
     """Walk twice, passing every block and then failing it, to see both sides of a criterion."""
     paradigm, experiment = task.build(condition), task.load_experiment()
-    found = Preview(task.protocol)
+    found = Preview(task.protocol, plan.n_trials)
     for passing in (True, False):
         try:
             with variables_restored(task.script):
@@ -111,20 +113,10 @@ class _NotingStage(Stage):
     """The real Stage. It also notes what a trial asks for that one run of it does not show."""
 
     def __init__(self, found: Preview, task: Paradigm[Protocol], screen: Screen) -> None:
-        clock = VirtualDisplay(_FLIPS_PER_S)
-        eye = Eye(np.random.default_rng(0))
-        hand = SimulatedParticipant(_Guesser(), eye, clock.now, task.protocol)
-        display = WatchedDisplay(clock, hand.see)
-        devices = Devices(
-            display,
-            hand,
-            None,
-            pointer=hand,
-            on_question=hand.on_question,
-            on_look_awaited=hand.on_look_awaited,
-        )
-        super().__init__(devices, screen, task.protocol, task.asides())
-        self._found, self._hand = found, hand
+        clock, eye = VirtualDisplay(_FLIPS_PER_S), Eye(np.random.default_rng(0))
+        self._found = found
+        self._hand = SimulatedParticipant(_Guesser(), eye, clock.now, task.protocol)
+        super().__init__(self._hand.devices(clock, None), screen, task.protocol, task.asides())
         self.frames.listeners.append(self._note_phase)
 
     def _note_phase(self, onset: PhaseOnset) -> None:
@@ -179,8 +171,6 @@ class _NotingStage(Stage):
 class _Walk:
     """Stands in for the Session: it has the calls that a script may make, and stores nothing."""
 
-    completed: Sequence[Attempt] = ()
-
     def __init__(
         self, found: Preview, task: Paradigm[Protocol], plan: Plan, screen: Screen, passing: bool
     ) -> None:
@@ -188,6 +178,8 @@ class _Walk:
         self._found, self._task, self._passing = found, task, passing
         self._stage = _NotingStage(found, task, screen)
         self._run_before: set[str] = set()
+        self._main_blocks: set[str] = set()
+        self.completed: list[Attempt] = []
         found.keys.update(self._stage.asides)
         for pictures in self._stage.asides.values():
             found.note(*pictures)
@@ -211,13 +203,17 @@ class _Walk:
     def run(self, block: Block) -> float:
         """A block that is run again passes, so that a loop of practice ends."""
         self._found.note()
-        if block.items and block not in self._found.blocks:
-            self._found.blocks.append(block.model_copy(deep=True))
-            self._dealer.next_item(block, 0, [], np.random.default_rng(0))
-            for slot, item in enumerate(block.items):
-                self._try_out(Attempt.begun(slot + 1, 1, block, slot, item))
+        count_block(block, self._main_blocks)
+        self._found.main_blocks |= self._main_blocks
+        if (key := repr(block)) not in self._found.attempts:
+            if block.items:
+                self._dealer.next_item(block, 0, self.completed, np.random.default_rng(0))
+            attempts = [self._try_out(block, slot) for slot in range(len(block.items))]
+            self._found.attempts[key] = [each for each in attempts if each.status == "completed"]
         passed = self._passing or block.name in self._run_before
         self._run_before.add(block.name)
+        guessed = self._found.attempts[key]
+        self.completed = [*self.completed, *(map(_put_right, guessed) if passed else guessed)]
         return float(passed)
 
     def practise(self, criterion: float, again: Scene) -> None:
@@ -228,10 +224,18 @@ class _Walk:
     def finish(self, farewell: Scene) -> None:
         self.show(farewell)
 
-    def _try_out(self, attempt: Attempt) -> None:
-        if recorder := perform(self._task, self._stage, attempt, None).recorder:
+    def _try_out(self, block: Block, slot: int) -> Attempt:
+        begun = Attempt.begun(len(self.completed) + slot + 1, 1, block, slot, block.items[slot])
+        outcome = perform(self._task, self._stage, begun, None)
+        if recorder := outcome.recorder:
             self._found.used.update(name for name, *_ in recorder.triggers)
             for phase in recorder.begun:
                 self._found.phases.add(phase.scene.name)
                 if phase.requested_ms:
                     self._found.shown_ms[phase.scene.name].append(phase.requested_ms)
+        return outcome.applied_to(begun)
+
+
+def _put_right(attempt: Attempt) -> Attempt:
+    expected = attempt.answer and attempt.answer.expected
+    return attempt.corrected(expected) if expected else attempt

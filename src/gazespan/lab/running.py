@@ -18,7 +18,6 @@ from gazespan.runtime.progress import Progress
 from gazespan.runtime.session import Session
 from gazespan.runtime.signals import StopRequest
 from gazespan.runtime.stage import Stage
-from gazespan.simulate.display import WatchedDisplay
 from gazespan.simulate.eye import Eye
 from gazespan.simulate.participant import SimulatedParticipant
 from gazespan.simulate.tracker import MockTracker
@@ -38,16 +37,8 @@ def simulated_devices(task: Task, header: Header, display: Display) -> Devices:
     # The observer gets no condition, so it must read the keys or the D feature off the screen.
     observer = task.build().observer(truth, behaviour)
     eye = Eye(gaze, truth)
-    participant = SimulatedParticipant(observer, eye, display.now, task.protocol)
     tracker = MockTracker(eye, header.rig.screen, header.rig.tracker, display.now, camera)
-    return Devices(
-        WatchedDisplay(display, participant.see, participant.watch),
-        participant,
-        tracker,
-        pointer=participant,
-        on_question=participant.on_question,
-        on_look_awaited=participant.on_look_awaited,
-    )
+    return SimulatedParticipant(observer, eye, display.now, task.protocol).devices(display, tracker)
 
 
 def run_segment(
@@ -76,8 +67,7 @@ def run_segment(
         if task.script_version:
             found = walk_through(task, stored.plan, stored.header.condition, rig.screen)
             planned = {block.name for block in stored.plan.blocks}
-            adds_blocks = any(not b.practice and b.name not in planned for b in found.blocks)
-            ends_with_plan = not (adds_blocks or found.failure)
+            ends_with_plan = found.main_blocks <= planned and not found.failure
             # Replay knows a script's own pictures by their contents.
             pictures = {path: sha256(Path(path)) for path in found.pictures if Path(path).is_file()}
         names = paradigm.trial_reader(paradigm).answer_names()

@@ -115,13 +115,14 @@ def find_task(name: str) -> Task:
     """`name` is a task's name, or the path of a protocol."""
     path: Path | None = Path(name)
     if not Path(name).is_file() and Path(name).suffix != ".toml":
-        nearby = Path("experiments", name.lower().replace("-", "_") + ".toml")
+        stem = name if experiment_file(f"{name}.toml") else name.lower().replace("-", "_")
+        nearby = Path("experiments", f"{stem}.toml")
         if nearby.is_file() and lab_around() is None:
             raise InputError(
                 f"There is a {nearby} here, but this is not a lab folder: it lies within data, or "
                 f"has no experiments/{RIG}. If that protocol is yours, give its path."
             )
-        path = experiment_file(nearby.name)
+        path = experiment_file(f"{stem}.toml")
     if path is None:
         raise InputError(
             f"There is no task '{name}'. Give {', '.join(BUILT_IN)}, or the path of a protocol."

@@ -215,6 +215,8 @@ class FrameLoop:
         if moved:
             self._followed = moved
             display.follow(moved.shapes)
+            if self.devices.console:
+                self.devices.console.follow(moved.shapes)
         self.flip, self.scene = round(display.flip(scene), 6), scene
         if self.recorder:
             self.recorder.flips.append(self.flip)

@@ -47,7 +47,7 @@ class Inputs:
         self._now, self._advance = devices.display.now, keys.advance
         # The console is first: its click has asked for the keyboard by the time that is read.
         sources = (devices.console, devices.keyboard, devices.pointer)
-        self._sources: list[Responder] = list(filter(None, sources))
+        self._sources: list[Responder] = list(dict.fromkeys(filter(None, sources)))
         self._shortcut_keys = _SHORTCUT_KEYS - keys.names
         # Where the experimenter keys in the answers, the participant has no keyboard.
         self._tells_apart = devices.has_two_keyboards and not keys.correction_key

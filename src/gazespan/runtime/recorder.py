@@ -56,7 +56,7 @@ class TrialRecorder:
     ) -> None:
         self.trial, self.tracker, self._screen = trial, tracker, screen
         self.scenes = list(scenes)  # also keeps their ids from being reused
-        self._areas = {id(scene): _areas(tuple(scene.aois), self._screen) for scene in scenes}
+        self._areas = {id(scene): _areas(scene.aois, self._screen) for scene in scenes}
         if taken := self.aois.keys() & NOT_AOIS:
             raise InputError(f"An AOI cannot be called {taken.pop()!r}: dwell uses that name.")
         self.begun: list[Begun] = []
@@ -89,7 +89,7 @@ class TrialRecorder:
     def add_scene(self, scene: Scene) -> None:
         if id(scene) not in self._areas:
             self.scenes.append(scene)
-            self._areas[id(scene)] = _areas(tuple(scene.aois), self._screen)
+            self._areas[id(scene)] = _areas(scene.aois, self._screen)
 
     def begin_phase(
         self, scene: Scene, onset: float, requested_ms: float | None, sounds: list[str]

@@ -46,6 +46,14 @@ def perform(task: TrialSource, stage: Stage, attempt: Attempt, tracker: Tracker 
         task.protocol = whole
 
 
+def count_block(block: Block, names_run: set[str]) -> None:
+    """Add a block's name to those that have run. Only practice may come twice."""
+    if block.name in names_run:
+        raise InputError(f"The script runs '{block.name}' twice. Give each block its own name.")
+    if not block.practice:
+        names_run.add(block.name)
+
+
 def _script_changed(stored: Attempt) -> InputError:
     return InputError(
         f"The script no longer runs '{stored.block}' as it did at trial {stored.trial} of this "
@@ -166,12 +174,9 @@ class Session:
         float
             The share of right answers.
         """
-        if block.name in self._blocks_run:
-            raise InputError(f"The script runs '{block.name}' twice. Give each block its own name.")
-        if not block.practice:
-            self._blocks_run.add(block.name)
-            if block.name not in self._planned:
-                self._history.progress.planned += len(block.items)
+        count_block(block, self._blocks_run)
+        if not (block.practice or block.name in self._planned):
+            self._history.progress.planned += len(block.items)
         if console := self._stage.devices.console:
             console.tell(planned=self._history.progress.planned)
         queue, begun, first = TrialQueue(block), False, len(self._history.attempts)

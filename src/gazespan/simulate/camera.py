@@ -27,9 +27,8 @@ class Camera:
         self._truth, self._rng = truth, rng
         smooth, sharp = (_slow_noise(rng, _NOISE_LOOP, s * rate_hz) for s in (_NOISE_S, 0))
         self._noise = truth.noise_deg * (smooth + _JITTER * sharp)
-        self._noise += (
-            truth.sample_noise_deg / math.sqrt(2) * sharp
-        )  # a step has two samples' noise
+        # A step has two samples' noise.
+        self._noise += truth.sample_noise_deg / math.sqrt(2) * sharp
         # With no offset there is no wander either, so that a pilot can have a perfect tracker.
         size = truth.wander_deg * min(1 if truth.offset_deg is None else 2 * truth.offset_deg, 1)
         self._wander = size * _slow_noise(rng, _WANDER_LOOP_S, _WANDER_S)

@@ -37,12 +37,9 @@ class WatchedDisplay:
         see: Callable[[Scene, float], None],
         watch: Callable[[Sequence[Shape], float], None] = lambda following, time: None,
     ) -> None:
-        self._display, self._see, self._watch = display, see, watch
+        self._display, self._see, self._watch, self.now = display, see, watch, display.now
         self._following: Sequence[Shape] = ()
         self._scene: Scene | None = None
-
-    def now(self) -> float:
-        return self._display.now()
 
     def prepare(self, scenes: Sequence[Scene]) -> None:
         self._display.prepare(scenes)

@@ -6,11 +6,12 @@ import random
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from gazespan.core.devices import CONSOLE_PAUSE, Clock, KeyPress
+from gazespan.core.devices import CONSOLE_PAUSE, Clock, Devices, Display, KeyPress, Tracker
 from gazespan.core.errors import InputError
 from gazespan.core.protocol import Protocol
 from gazespan.core.responses import GazeButton, nearest, somewhere_on
 from gazespan.core.scene import Aoi, Picture, Point, Scene, Shape, Stimulus, on_screen
+from gazespan.simulate.display import WatchedDisplay
 from gazespan.simulate.eye import Eye
 from gazespan.simulate.observer import Look, NoticingObserver, Observer, Reaction
 
@@ -43,6 +44,17 @@ class SimulatedParticipant:
         self._awaited: Sequence[Aoi] = ()  # while the script waits for a look at one of these
         self._awaited_since = 0.0
         self._was_kept = False  # whether the next press has had to wait for that
+
+    def devices(self, display: Display, tracker: Tracker | None) -> Devices:
+        """Seat them at this display, as its keyboard and its pointer."""
+        return Devices(
+            WatchedDisplay(display, self.see, self.watch),
+            self,
+            tracker,
+            pointer=self,
+            on_question=self.on_question,
+            on_look_awaited=self.on_look_awaited,
+        )
 
     def on_question(self, keys: Mapping[str, str] | None) -> None:
         is_answer = self._press.place is not None or self._press.name in (keys or ())
@@ -103,20 +115,22 @@ class SimulatedParticipant:
         return next((look for end, look in self._looks if time < end), self._looks[-1][1])
 
     def poll(self) -> Sequence[KeyPress]:
+        now = self._now()
         if self._asked_again:  # and the picture has not changed
-            self.see(self._scene, self._now())
-        waited = self._now() - self._press.time
-        if min(waited, self._now() - self.went_on_at) > _PATIENCE_S:
+            self.see(self._scene, now)
+        if now < self._press.time:
+            return ()
+        if now - max(self._press.time, self.went_on_at) > _PATIENCE_S:
             did = f"clicked at {self._press.place}" if self._press.place else None
             raise InputError(
                 f"The simulated participant {did or f'pressed {self._press.name!r}'} at the "
                 f"display '{self._scene.name}', and nothing happened. Check that the display shows "
                 "what the paradigm's observer expects."
             )
-        if waited < 0 or self._pressed or self._is_awaited:
+        if self._pressed or self._is_awaited:
             return ()
         if self._was_kept:
-            self._press = self._press._replace(time=self._now())
+            self._press = self._press._replace(time=now)
         self._pressed = True
         self._resting_place = self._press.place or self._resting_place
         return (self._press,)

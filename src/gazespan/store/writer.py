@@ -1,7 +1,6 @@
 """Writes a session's raw files, which only ever grow."""
 
 import contextlib
-import json
 import os
 import shutil
 import uuid
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
+from pydantic_core import to_json
 
 from gazespan.core.errors import InputError
 from gazespan.core.records import Attempt, GazeSpan, Header, Plan
@@ -77,9 +77,13 @@ def _append(path: Path, data: bytes, sync: bool = True) -> None:
             os.fsync(file.fileno())
 
 
-def as_json(value: Any) -> Any:
-    """A script may place its shapes with numpy's numbers, or name a picture by a Path."""
-    return value.tolist() if hasattr(value, "tolist") else str(value)
+def as_line(values: object) -> bytes:
+    """One line of JSON. A script's values may be numpy's, a Path, or NaN, which becomes null."""
+
+    def plain(value: Any) -> Any:
+        return value.tolist() if hasattr(value, "tolist") else str(value)
+
+    return to_json(values, ensure_ascii=True, inf_nan_mode="null", fallback=plain) + b"\n"
 
 
 class SessionWriter:
@@ -100,9 +104,8 @@ class SessionWriter:
 
     def log(self, event: str, *, sync: bool = True, **fields: Any) -> None:
         line = {"line": self._lines + 1, "event": event, "at": timestamp(), **fields}
-        text = json.dumps(line, separators=(",", ":"), allow_nan=False, default=as_json) + "\n"
         with self._writing():
-            _append(self.folder / EVENTS, text.encode(), sync and self._sync)
+            _append(self.folder / EVENTS, as_line(line), sync and self._sync)
             self._lines += 1
 
     def begin(self, attempt: Attempt) -> None:

@@ -107,13 +107,17 @@ class Link:
             return False
         return True
 
-    def write(self, *messages: str) -> None:
-        """Put messages in the EDF, between trials."""
+    def send(self, message: str) -> None:
+        """Put a message in the EDF."""
         with self.asked_to("take a message") as eyelink:
-            for message in messages:
-                if code := eyelink.sendMessage(message):
-                    raise self.failure("take a message", f"code {code}")
-                self.pylink.msecDelay(1)  # the host drops some of a burst
+            if code := eyelink.sendMessage(message):
+                raise self.failure("take a message", f"code {code}")
+
+    def write(self, *messages: str) -> None:
+        """Send several, between trials."""
+        for message in messages:
+            self.send(message)
+            self.pylink.msecDelay(1)  # the host drops some of a burst
 
     def read(self, setting: str) -> str:
         """A setting's value on the host; empty if it does not say."""

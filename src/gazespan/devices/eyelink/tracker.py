@@ -147,9 +147,7 @@ class EyeLinkTracker(Tracker):
         if self._stream is None or self._trouble:
             return
         try:
-            with self._link.asked_to("take a message") as eyelink:
-                if code := eyelink.sendMessage(message):
-                    raise self._link.failure("take a message", f"code {code}")
+            self._link.send(message)
         except Exception as error:  # the participant finishes the trial, whatever the error
             self._trouble = error
 
