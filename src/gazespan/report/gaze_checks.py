@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gazespan.core.protocol import Review
+from gazespan.core.words import count
 from gazespan.gaze.scoring.offset import Offset
 from gazespan.gaze.scoring.session import GazeSession
 
@@ -81,8 +82,9 @@ def calibration_doubts(session: GazeSession, review: Review) -> Iterator[str]:
     """These call for a look at the replay, and leave dwell in use."""
     for offset, n_trials in _unchecked(session).items():
         yield (
-            f"No offset could be estimated for {n_trials} trial(s) from trial {offset.first_trial} "
-            f"on ({why_unknown(offset)}), so their dwell may be on the wrong AOIs."
+            f"No offset could be estimated for {count(n_trials, 'trial')} from trial "
+            f"{offset.first_trial} on ({why_unknown(offset)}), so dwell there may be on the wrong "
+            "AOIs."
         )
     for offset in _periods(session):
         if offset.rests_on_validation:
