@@ -131,14 +131,17 @@ def _model_chart(estimate: Estimate) -> Chart:
     sizes, own = estimate.errors.sizes, estimate.values.by_set_size
     along = np.linspace(sizes[0], sizes[-1], 100)
     memory, kappa, swaps = by_size(estimate.at, along)
-    shares = {"p_target": memory * (1 - swaps), "p_swap": memory * swaps, "p_guess": 1 - memory}
+    lines = {
+        "p_target": (memory * (1 - swaps), BLUE, "o"),
+        "p_swap": (memory * swaps, ORANGE, "s"),
+        "p_guess": (1 - memory, GREEN, "^"),
+        "kappa": (kappa, INK, "o"),
+    }
 
     def draw(figure: Figure) -> None:
         left, right = figure.subplots(1, 2, gridspec_kw={"wspace": 0.25})
-        lines = zip((left, left, left, right), (BLUE, ORANGE, GREEN, INK), "os^o", strict=True)
-        for (name, line), (axes, colour, marker) in zip(
-            (shares | {"kappa": kappa}).items(), lines, strict=True
-        ):
+        for name, (line, colour, marker) in lines.items():
+            axes = right if name == "kappa" else left
             dots = np.array([getattr(size, name) for size in own], float)
             axes.plot(along, line, color=colour)
             axes.plot(sizes, dots, marker, color=colour, label=BY_SIZE[name][0], clip_on=False)
