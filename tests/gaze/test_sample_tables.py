@@ -53,6 +53,14 @@ def test_real_trials_that_each_have_their_own_clock(reference_data, capsys):
     assert found == pytest.approx({name: n * 1000 / 300 for name, n in left.items()}, abs=0.1)
 
 
+def test_a_pupil_with_three_decimals_has_the_decimal_mark_of_gaze(tmp_path):
+    path = table(tmp_path, [f"{2 * n};300,25;400,5;3,764" for n in range(20)], "time_ms;x;y;pupil")
+    assert read_recording(path).blocks[0].samples["left_pupil"] == pytest.approx(3.764)
+    path = table(tmp_path, [f"{2 * n};300;400;3,764" for n in range(20)], "time_ms;x;y;pupil")
+    with pytest.raises(InputError, match="thousands separator"):
+        read_recording(path)
+
+
 def test_trials_have_their_messages_variables_and_pupil(tmp_path):
     lines = []
     for trial, side in (("1.0", "left"), ("", ""), ("2.0", "right")):

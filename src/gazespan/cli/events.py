@@ -15,15 +15,16 @@ def events(
     csv: Annotated[Path | None, option("FILE", "Save a row for each event, in a new file.")] = None,
 ) -> None:
     """Fixations, saccades, microsaccades and blinks in recordings."""
+    options.require_new(csv)
+    each = recordings.each_recording(source, columns, px_per_deg)
     import pandas as pd
 
     from gazespan.gaze.events import KINDS
     from gazespan.gaze.recordings.events import COLUMNS, recorded_events
     from gazespan.gaze.recordings.trials import find_trials
 
-    options.require_new(csv)
     every, counts = [], []
-    for recording in recordings.each_recording(source, columns, px_per_deg, needs_degrees=True):
+    for recording in each:
         rows, has_microsaccades = recorded_events(recording, find_trials(recording, start, end))
         found = Counter(row["kind"] for row in rows)
         cells = {kind: f"{found[kind]:,}" for kind in KINDS}

@@ -37,18 +37,11 @@ PxPerDeg = Annotated[
 
 
 def each_recording(
-    source: Path, columns: Repeated, px_per_deg: float | None, needs_degrees: bool = False
+    source: Path, columns: Repeated, px_per_deg: float | None
 ) -> Iterator[Recording]:
     """Give a file's recording, or a folder's in turn. Notes are printed, even those added to it.
 
     Reading begins at once, so a command can load its libraries meanwhile.
-
-    Parameters
-    ----------
-    source, columns, px_per_deg
-        As the user gave them.
-    needs_degrees
-        Whether to refuse a recording whose pixels to a degree are unknown.
     """
     from gazespan.gaze.recordings.reader import read_ahead, recording_files
 
@@ -57,12 +50,10 @@ def each_recording(
     named = options.pairs(columns, "--column")
     files = recording_files(source, tables=bool(named))
     readings = read_ahead(files, named, px_per_deg)
-    return _in_turn(chain([next(readings)], readings), len(files), needs_degrees)
+    return _in_turn(chain([next(readings)], readings), len(files))
 
 
-def _in_turn(
-    readings: Iterator[Future[Recording]], n_files: int, needs_degrees: bool
-) -> Iterator[Recording]:
+def _in_turn(readings: Iterator[Future[Recording]], n_files: int) -> Iterator[Recording]:
     from gazespan.core.waiting import track
     from gazespan.gaze.recordings.recording import NotSamples
 
@@ -75,11 +66,6 @@ def _in_turn(
             continue
         path, n_notes = recording.path, len(recording.notes)
         terminal.notes(f"{path.name}: {note}" for note in recording.notes)
-        if needs_degrees and not all(block.px_per_deg for block in recording.blocks):
-            raise InputError(
-                f"{path} does not say how many pixels make a degree. Give --px-per-deg: the "
-                "screen's width in pixels, times its distance, over 57.3 times its width."
-            )
         yield recording
         terminal.notes(f"{path.name}: {note}" for note in recording.notes[n_notes:])
     if len(skipped) == n_files:

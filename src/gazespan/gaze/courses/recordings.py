@@ -1,6 +1,5 @@
 """Time courses in other labs' recordings, for `gazespan trace`."""
 
-import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,12 +16,11 @@ from gazespan.gaze.blinks import has_pupil
 from gazespan.gaze.courses.courses import PUPIL, Courses, X, Y
 from gazespan.gaze.courses.epochs import Span, average, gaze_signals, grid
 from gazespan.gaze.courses.pupil import PupilTrial, clean_pupil, faults, pupil_trial
-from gazespan.gaze.recordings.recording import RecordedTrial, Recording
+from gazespan.gaze.recordings.recording import USUAL_PX_PER_DEG, RecordedTrial, Recording
 from gazespan.tables.codes import plain_label
 
 _AROUND_MS = 2000  # read beyond the epoch, to bridge a blink across its edge
 _BLINK_MARGIN_MS = 50
-_USUAL_PX_PER_DEG = 35  # for a file that does not say; it only scales a caveat
 
 
 @dataclass(frozen=True)
@@ -52,11 +50,8 @@ class Traced(NamedTuple):
 
 
 class _Epoch(NamedTuple):
-    values: Floats
-    baseline: float
+    signals: dict[str, Floats]
     pupil: PupilTrial
-    x_deg: Floats
-    y_deg: Floats
 
 
 def trace_recording(
@@ -71,7 +66,8 @@ def trace_recording(
     for trial in trials:
         if any(_level(trial, name) != plain_label(value) for name, value in request.where.items()):
             continue
-        event_s = trial.time_of(request.at) if request.at else _start_of(trial)
+        start_s = trial.onset if trial.name else recording.blocks[0].start_s
+        event_s = trial.time_of(request.at) if request.at else start_s
         if trial.announced.aborted:
             left_out["aborted"] += 1
         elif event_s is None:
@@ -81,20 +77,15 @@ def trace_recording(
             levels.append(tuple(_level(trial, name) for name in request.by))
         else:
             left_out["no samples"] += 1
-    reasons = ["no gaze" if np.isnan(each.values + each.baseline).all() else "" for each in epochs]
+    reasons = ["no gaze" if np.isnan(each.signals["value"]).all() else "" for each in epochs]
     if request.signal == PUPIL:
         reasons = faults([each.pupil for each in epochs])
     left_out.update(filter(None, reasons))
     kept = [n for n, reason in enumerate(reasons) if not reason]
     kept.sort(key=lambda n: list(map(natural, levels[n])))
-
-    def stacked(rows: list[Floats]) -> Floats:
-        return np.reshape(rows, (len(kept), len(request.times_ms)))
-
+    shape = len(kept), len(request.times_ms)
     signals = {
-        "value": stacked([_corrected(epochs[n], request) for n in kept]),
-        X: stacked([epochs[n].x_deg for n in kept]),
-        Y: stacked([epochs[n].y_deg for n in kept]),
+        name: np.reshape([epochs[n].signals[name] for n in kept], shape) for name in ("value", X, Y)
     }
     names = [", ".join(map("{}={}".format, request.by, levels[n])) for n in kept]
     courses = Courses(request.times_ms, signals, pd.DataFrame({"condition": names}))
@@ -114,10 +105,6 @@ def trace_table(traced: Traced, by: Sequence[str]) -> list[dict[str, object]]:
     return rows
 
 
-def _start_of(trial: RecordedTrial) -> float:
-    return trial.onset if math.isfinite(trial.onset) else trial.blocks[0].start_s
-
-
 def _epoch(trial: RecordedTrial, event_s: float, request: TraceRequest) -> _Epoch | None:
     """It may begin before its trial, for a baseline. It ends with the trial at the latest."""
     edges = [*request.span, *(request.baseline or ())]
@@ -134,19 +121,14 @@ def _epoch(trial: RecordedTrial, event_s: float, request: TraceRequest) -> _Epoc
         np.where(times <= end_ms, each.around(times, request.step_ms), np.nan)
         for each in (signal, x, y)
     )
-    scale = block.px_per_deg or _USUAL_PX_PER_DEG
+    if request.baseline:
+        baseline = signal.mean(request.baseline)
+        values = 100 * (values - baseline) / baseline if request.percent else values - baseline
+    scale = block.px_per_deg or USUAL_PX_PER_DEG  # it only sizes a caveat
     return _Epoch(
-        values,
-        signal.mean(request.baseline) if request.baseline else 0,
+        {"value": values, X: x_px / scale, Y: -y_px / scale},
         pupil_trial(pupil, (request.span[0], min(request.span[1], end_ms)), request.baseline),
-        x_px / scale,
-        -y_px / scale,
     )
-
-
-def _corrected(epoch: _Epoch, request: TraceRequest) -> Floats:
-    change = epoch.values - epoch.baseline
-    return 100 * change / epoch.baseline if request.percent else change
 
 
 def _level(trial: RecordedTrial, name: str) -> str:

@@ -10,11 +10,10 @@ import numpy as np
 from gazespan.core.errors import InputError
 from gazespan.gaze.areas import Area, Areas
 from gazespan.gaze.dwell import NOT_AOIS, DwellCounter
-from gazespan.gaze.recordings.recording import RecordedTrial, Recording
+from gazespan.gaze.recordings.recording import USUAL_PX_PER_DEG, RecordedTrial, Recording
 from gazespan.gaze.recordings.trials import find_trials
 
 _EVERYWHERE = (-math.inf, -math.inf, math.inf, math.inf)
-_USUAL_PX_PER_DEG = 35  # for a file that does not say; it only sets the least saccade
 
 
 def analyse_recording(
@@ -59,7 +58,7 @@ def analyse_recording(
         )
     if with_looks and not all(block.px_per_deg for block in recording.blocks):
         recording.notes.append(
-            f"Fixations are found with {_USUAL_PX_PER_DEG} pixels to a degree. If this screen had "
+            f"Fixations are found with {USUAL_PX_PER_DEG} pixels to a degree. If this screen had "
             "another number, give --px-per-deg."
         )
     # Where each trial has its own clock, the whole has no first look, and no order of looks.
@@ -98,7 +97,7 @@ def _looks(trial: RecordedTrial, areas: Areas) -> dict[str, dict[str, Any]]:
     from gazespan.gaze.looks import looks_between, measures_by_area
 
     parts = trial.parts()
-    found = [find_fixations(p.samples, p.rate_hz, p.px_per_deg or _USUAL_PX_PER_DEG) for p in parts]
+    found = [find_fixations(p.samples, p.rate_hz, p.px_per_deg or USUAL_PX_PER_DEG) for p in parts]
     fixations = np.concatenate([np.empty(0, FIXATION), *found])
     onset = max(trial.onset, parts[0].start_s) if parts else trial.onset
     screen = (parts[0].screen if parts else None) or _EVERYWHERE

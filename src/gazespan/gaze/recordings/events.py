@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gazespan.core.errors import InputError
 from gazespan.core.words import count
 from gazespan.gaze.blinks import count_brief_losses, has_pupil
 from gazespan.gaze.events import KINDS, Events, find_events
@@ -37,7 +38,11 @@ def recorded_events(
         parts = [(trial.blocks[0], [trial]) for trial in trials]
     rows, reasons = [], Counter[str]()
     for block, own_trials in parts:
-        assert block.px_per_deg
+        if not block.px_per_deg:
+            raise InputError(
+                f"{recording.path} does not say how many pixels make a degree. Give --px-per-deg: "
+                "the screen's width in pixels, times its distance, over 57.3 times its width."
+            )
         events = find_events(block.samples, block.rate_hz, block.px_per_deg)
         rows += sorted(_rows(events, own_trials), key=lambda row: row["start_ms"])
         if events.tracked_s:

@@ -18,6 +18,8 @@ from gazespan.gaze.areas import Area
 if TYPE_CHECKING:  # settings are slow to load, and recordings need none
     from gazespan.core.rig import PixelBox
 
+USUAL_PX_PER_DEG = 35  # for a file that does not say, where no degrees are reported
+
 
 class NotSamples(InputError):
     """A table of something else, as a folder of recordings may hold."""

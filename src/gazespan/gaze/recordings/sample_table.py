@@ -111,8 +111,13 @@ class _Table:
                 f"In {self._path.name}, x and y look like fractions of the screen. Multiply them "
                 "by its width and height, so that they are pixels."
             )
-        pupil = numbers(self._cells("pupil")) if "pupil" in self._columns else x * np.nan
+        pupil = self._pupil() if "pupil" in self._columns else x * np.nan
         return as_samples(self._ms, {"left": (x, y, np.where(pupil > 0, pupil, np.nan))})
+
+    def _pupil(self) -> Floats:
+        """Sizes such as 3,764 cannot show by themselves that the comma is a decimal one."""
+        cells, has_commas = self._cells("pupil"), "," in "".join(self._cells("x").unique())
+        return numbers(cells.str.replace(",", ".") if has_commas else cells)
 
     def _steps(self, rows: Rows) -> Floats:
         if (early := (steps := np.diff(self._ms[rows])) <= 0).any():
