@@ -43,6 +43,7 @@ class Grid:
     k_edges: Floats
     attention_edges: Floats
     guess_edges: Floats
+    most_held: float = np.inf  # no more of K than this counts towards effective capacity
 
     @classmethod
     def covering(cls, design: Design, fineness: float = 1.0) -> Grid:
@@ -65,6 +66,11 @@ class Grid:
     @cached_property
     def guess(self) -> Floats:
         return rate_at(middles(self.guess_edges))
+
+    @cached_property
+    def effective(self) -> Floats:
+        """Effective capacity at each K and attention."""
+        return np.outer(self.k.clip(max=self.most_held), self.attention)
 
     @cached_property
     def prior(self) -> Floats:

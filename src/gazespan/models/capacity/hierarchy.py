@@ -9,7 +9,7 @@ population's shape. So ordinary tests on scores compare populations, repeated me
 without the shrinkage and the confounding that tests on people's own estimates suffer from.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,14 +38,16 @@ def evidence(
     detection: Detection = "continuous",
 ) -> tuple[Grid, Floats]:
     """Each person's likelihood by rule, K and attention. `design` has a row of trials for each."""
-    grid, rules = Grid.covering(design), population_rules(design, guessing)
-    return grid, likelihoods(design, responses, grid, rules, detection)
+    grid = Grid.covering(design)
+    if has_one_kind_of_change(design):
+        # The ideal rule then fits any capacity, and a K far above the array fits as well as any
+        # other, given less attention. Either would let a group's effective capacity drift.
+        grid, guessing = replace(grid, most_held=design.largest_k), guessing or "equal"
+    return grid, likelihoods(design, responses, grid, rules_for(design, guessing), detection)
 
 
-def population_rules(design: Design, guessing: Guessing | None = None) -> tuple[Guessing, ...]:
-    """With one kind of change trial, the ideal rule fits any K, and a group's mean would drift."""
-    one_kind = np.ptp(design.set_size) == 0 and design.n_changes.max() == 1
-    return rules_for(design, guessing or ("equal" if one_kind else None))
+def has_one_kind_of_change(design: Design) -> bool:
+    return bool(np.ptp(design.set_size) == 0 and design.n_changes.max() == 1)
 
 
 def fit_population(grid: Grid, by_person: Floats) -> Population:
@@ -55,7 +57,7 @@ def fit_population(grid: Grid, by_person: Floats) -> Population:
     )
     x, y = k - 3.2, 8 * (a - 0.85)
     terms = np.column_stack([x, y, x * y, x * x, y * y, *[rule][: n_rules - 1]])
-    values = np.column_stack([k, a, a * k])
+    values = np.column_stack([k, a, np.tile(grid.effective.ravel(), n_rules)])
     base, usual = (
         np.tile(each.ravel(), n_rules) for each in (grid.flat_prior, grid.prior / n_rules)
     )

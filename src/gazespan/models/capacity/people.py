@@ -23,7 +23,7 @@ from gazespan.models.capacity.grid import Grid, interval
 from gazespan.models.capacity.posterior import likelihoods
 
 _LEAST_SHIFT = 0.9  # of the difference asked for, once K is stopped at 0
-_FULL_GRID_TRIALS, _COARSEST = 700, 0.6
+_FULL_GRID_TRIALS, _COARSEST = 2000, 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,9 +107,9 @@ def simulate_fits(
     else:
         answers = _with_same_luck(design.n_trials, rates[0], rates[-1], rng)
         runs = [(design.n_trials, each) for each in answers[: len(groups)]]
-    # Fewer trials make a wider posterior, for which fewer rates of attention and guessing do.
+    # Fewer trials leave the guessing rate less certain, so it is summed out over fewer values.
     fineness = np.clip(np.sqrt(design.n_trials.sum() / _FULL_GRID_TRIALS), _COARSEST, 1)
-    grid = replace(Grid.covering(design, fineness), k_edges=Grid.covering(design).k_edges)
+    grid = replace(Grid.covering(design), guess_edges=Grid.covering(design, fineness).guess_edges)
     return [_fit(design.with_trials(trials), yes, grid) for trials, yes in runs]
 
 
@@ -117,10 +117,7 @@ def _fit(design: Design, yes: Ints, grid: Grid) -> SimulatedFits:
     best = fit_batch(design, yes, rough=True)
     found = likelihoods(design, best.responses, grid, rules_for(design), "continuous")
     by_k = grid.mass_by_k(found)
-    weighted, total = (
-        np.einsum("prka,ka->p", found, grid.prior * each)
-        for each in (np.outer(grid.k, grid.attention), 1)
-    )
+    weighted, total = (np.einsum("prka,ka->p", found, grid.prior * x) for x in (grid.effective, 1))
     return SimulatedFits(
         *interval(grid.k_edges, by_k), best, by_k @ grid.k, weighted / total, grid, found
     )

@@ -179,7 +179,7 @@ def own_masses(
         new = list(map(_around, old, margins, _OWN_EDGES))
         if all(np.diff(b).max() > np.diff(a).max() / 2 for a, b in zip(old, new, strict=True)):
             break
-        grid = Grid(*new)
+        grid = Grid(new[0], new[1], new[2])
     return found
 
 
@@ -194,7 +194,6 @@ def _summary(found: Masses, rules: tuple[Guessing, ...], whole_display: bool) ->
     by_k, by_a = by_k_and_a.sum(axis=2), by_k_and_a.sum(axis=1)
     low, high = interval(grid.k_edges, by_k)
     flat_low, flat_high = interval(grid.k_edges, found.flat.sum(axis=2))
-    product = np.outer(grid.k, grid.attention)
     guesses = found.guesses.sum(axis=(2, 3)) @ grid.guess
     if whole_display:
         # Eq A11 holds at every level, and is tightest at the lowest. An ideal guesser's G is 0
@@ -209,8 +208,8 @@ def _summary(found: Masses, rules: tuple[Guessing, ...], whole_display: bool) ->
         by_k @ grid.k,
         low,
         high,
-        (by_k_and_a * product).sum(axis=(1, 2)),
-        *interval_of(product, by_k_and_a),
+        (by_k_and_a * grid.effective).sum(axis=(1, 2)),
+        *interval_of(grid.effective, by_k_and_a),
         attention=by_a @ grid.attention,
         attention_low=least,
         attention_high=most,

@@ -12,7 +12,12 @@ from gazespan.group.statistics import MIN_GROUP
 from gazespan.models.capacity.adaptive import Chooser
 from gazespan.models.capacity.design import Floats
 from gazespan.models.capacity.equations import mean_formula_k
-from gazespan.models.capacity.hierarchy import MEASURES, fit_population, population_rules
+from gazespan.models.capacity.hierarchy import (
+    MEASURES,
+    evidence,
+    fit_population,
+    has_one_kind_of_change,
+)
 from gazespan.models.capacity.people import People, SimulatedFits, simulate_fits
 from gazespan.paradigms.change_detection.running.protocol import ChangeDetectionProtocol
 from gazespan.planning.estimates import GroupsForecast, accuracy, rounded_mean
@@ -76,8 +81,10 @@ def scores_of(fits: SimulatedFits) -> dict[str, Floats]:
     design, responses, kept = fits.best.design, fits.best.responses, ~fits.at_chance
     scores = np.full((len(kept), len(MEASURES)), np.nan)
     if kept.sum() >= MIN_GROUP:
-        likelihoods = fits.likelihoods[kept, : len(population_rules(design))]
-        scores[kept] = fit_population(fits.grid, likelihoods).scores
+        grid, likelihoods = fits.grid, fits.likelihoods
+        if has_one_kind_of_change(design):  # a study then has a model of its own
+            grid, likelihoods = evidence(design, responses)
+        scores[kept] = fit_population(grid, likelihoods[kept]).scores
     formula = np.where(kept, mean_formula_k(design, responses), np.nan)
     return dict(zip(MEASURES, scores.T, strict=True), formula_k=formula)
 
