@@ -11,7 +11,7 @@ from gazespan.group.cohort import Cohort, Member
 from gazespan.group.reliability import between_tasks
 from gazespan.models.capacity.hierarchy import evidence, fit_population
 from tests.reference.children import DWELL_COLUMNS
-from tests.reference.studies import group, two_groups
+from tests.reference.studies import group, significant, two_groups
 from tests.study.test_conclusions import compared, covers, people
 from tests.study.test_false_findings import SHORT, manuscript
 from tests.study.test_study_tables import children, elsewhere  # noqa: F401
@@ -292,3 +292,9 @@ def test_a_groups_effective_capacity_is_unbiased_with_one_set_size():
     design = Design("canonical", [6, 6], [0, 1], 40)
     *_, effective = fit_population(*evidence(design, said_change)).mean
     assert effective == pytest.approx(held.mean(), abs=0.15)
+
+
+def test_one_set_size_finds_a_difference_in_capacity_as_often_as_the_formula_does():
+    design, rng = Design("canonical", [4, 4], [0, 1], 40), np.random.default_rng(0)
+    found = significant(design, 25, [(3.4, 0.9), (4.2, 0.9)], 30, rng)
+    assert found["k_effective"] > found["formula"] - 0.15 > 0.4

@@ -52,8 +52,8 @@ class Grid:
         for whole in range(max(_TOP_K, design.largest_k)):
             steps = 7 if whole < 4 else 4 if whole < min(design.largest_k, _TOP_K) else 1
             k_edges += list(np.linspace(whole, whole + 1, max(round(steps * fineness), 1) + 1)[1:])
-        rates = (np.linspace(0, np.pi / 2, round(n * fineness) + 1) for n in (22, 28))
-        return cls(np.array(k_edges), *rates)
+        attention, guess = (np.linspace(0, np.pi / 2, round(n * fineness) + 1) for n in (22, 28))
+        return cls(np.array(k_edges), attention, guess)
 
     @cached_property
     def k(self) -> Floats:

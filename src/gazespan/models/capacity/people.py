@@ -23,7 +23,7 @@ from gazespan.models.capacity.grid import Grid, interval
 from gazespan.models.capacity.posterior import likelihoods
 
 _LEAST_SHIFT = 0.9  # of the difference asked for, once K is stopped at 0
-_FULL_GRID_TRIALS, _COARSEST = 2000, 0.3
+_FULL_GRID_TRIALS, _COARSEST = 1400, 0.4
 
 
 @dataclass(frozen=True, eq=False)
