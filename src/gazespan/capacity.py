@@ -61,18 +61,10 @@ def fit_batch(
 
     Parameters
     ----------
-    design
-        The cells, and their answered trials.
     responses
         A count of "change" responses for each cell, or a row of them per person.
-    n_missed
-        The trials with no answer in time, laid out in the same way. They are not among `n_trials`.
-    method
-        "bayes" for posterior means, or "ml" for maximum likelihood.
-    guessing
-        "equal" or "ideal". By default "bayes" weighs both rules, and "ml" takes "equal".
-    detection
-        "continuous", or "published" for the paper's Eq 1b as printed.
+    design, guessing, detection, n_missed, method
+        As for `fit`.
     """
     check_method(method)
     responses = counts_of(design, responses, n_missed).responses

@@ -266,7 +266,7 @@ def test_a_plans_rows_give_the_setting_that_makes_them(tmp_path, capsys):
     assert all(row["n_trials"] == 3 * row["trials_per_cell"] for row in plan["by_trials"])
     assert "<th>trials_per_cell</th>" in (page := text_of(tmp_path / "plan.html"))
     assert not re.search(r"\b(\d+) to \1\b", page)
-    assert Rehearsal(60, 24, 24, 2, n_cells=6).nearest(40) == 42
+    assert Rehearsal(60, 24, 1, 2, n_cells=6).nearest(40) == 42
 
 
 @pytest.mark.parametrize(

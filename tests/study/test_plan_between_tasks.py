@@ -18,7 +18,7 @@ def noisy_task(name, error_of_one_trial, trial_s):
     def simulate(k, attention, n_trials, rng):
         return attention * k + rng.normal(0, error_of_one_trial / n_trials**0.5, len(k))
 
-    return Candidate(name, lambda: Rehearsal(60 + 50 * trial_s, 50, 50, trial_s), simulate)
+    return Candidate(name, lambda: Rehearsal(60 + 50 * trial_s, 50, 1, trial_s), simulate)
 
 
 def test_minutes_to_a_reliability_follow_the_spearman_brown_formula():

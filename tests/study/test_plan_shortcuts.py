@@ -71,7 +71,7 @@ def test_simulated_adaptive_sessions_are_as_precise_as_those_chosen_trial_by_tri
 def test_the_range_of_simulation_error_is_that_between_seeds(design, measure):
     task = find_task("canonical")
     paradigm = replace(task, protocol=task.protocol.revised(design=design)).build()
-    asked = Question("", 0, lambda *_: Rehearsal(300, 100, 100, 3), measure=measure)
+    asked = Question("", 0, lambda *_: Rehearsal(300, 100, 1, 3), measure=measure)
     plans = [forecast(paradigm, replace(asked, seed=n, simulations=400)) for n in range(20)]
     counts = np.log([each.per_group for each in plans])
     stated = np.diff(np.log([each.per_group_range for each in plans])).mean() / 3.92

@@ -156,6 +156,10 @@ class Paradigm(ABC, Generic[P]):
         """The trials that each of design.trials_per_cell adds, if the protocol has that setting."""
         return None
 
+    def abridged(self) -> tuple[Protocol, int]:
+        """A protocol that is quicker for a plan to time, and the trials that it leaves out."""
+        return self.protocol, 0
+
     def forecast(self, question: Question) -> tuple[Forecast, Findings]:
         """Answer a planner's `question`: by default, with the length and a sample size."""
         return forecast_outcome(question, self.protocol, self.result_model.list_outcomes())

@@ -82,7 +82,7 @@ def forecast_effective(
 
 
 def _findings(found: EffectiveForecast, question: Question) -> Findings:
-    k, attention = found.population["k"], found.population["attention"]
+    attention = found.population["attention"]
     change = f"a difference of {found.difference:+g} in K"
     true, shown = found.difference * attention["mean"], found.groups[1].mean - found.groups[0].mean
     cautions = []
@@ -92,8 +92,7 @@ def _findings(found: EffectiveForecast, question: Question) -> Findings:
             "would hold a whole array, or next to nothing. Check design.set_sizes against --set k=."
         )
     summary = [
-        f"The population: K {k['mean']:.2f} (SD {k['sd']:.2f}), attention {attention['mean']:.2f} "
-        f"(SD {attention['sd']:.2f}). Change it with --set and --sd.",
+        page.population_text(found.population, {}),
         f"This sample size gives {page.test_text(question)} in the study's test of effective "
         f"capacity, which is attention times K. There, {change} shows as {shown:+.2f}. Perfect "
         f"measurement would need {page.headcount(found.per_group_without_error)} a group.",

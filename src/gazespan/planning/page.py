@@ -41,6 +41,17 @@ def participants_stat(values: GroupsForecast, what: str) -> Stat:
     return Stat("Participants", f"{headcount(values.per_group)} a group", f"for {what}{error}")
 
 
+def population_text(
+    population: Mapping[str, Mapping[str, float]], labels: Mapping[str, str], *more: str
+) -> str:
+    """Word K, attention, the other true values that have `labels`, and any `more` phrases."""
+    parts = [
+        "{} {mean:.2f} (SD {sd:.2f})".format(label, **population[name])
+        for name, label in {"k": "K", "attention": "attention", **labels}.items()
+    ]
+    return f"The population: {', '.join([*parts, *more])}. Change it with --set and --sd."
+
+
 def test_text(question: Question) -> str:
     return f"{question.power * 100:g}% power at a two-sided alpha of {question.alpha:g}"
 

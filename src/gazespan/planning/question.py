@@ -20,7 +20,7 @@ class Rehearsal:
 
     seconds: float  # from the first screen to the end of the last trial
     n_trials: int
-    n_completed: int
+    completed: float  # the share of those that fixation control let through
     trial_s: float  # what one more planned trial adds, with its share of repeats
     n_cells: float | None = None  # the trials that each of design.trials_per_cell adds
 

@@ -97,6 +97,9 @@ def _plan_one(task: Task, question: Question) -> tuple[Forecast, Findings]:
 def _rehearse(
     task: Task, rig: Rig, seed: int, given: Mapping[str, str], fixed_blocks: Collection[str]
 ) -> Rehearsal:
+    paradigm = task.build()
+    short, n_left_out = paradigm.abridged()
+    task = replace(task, protocol=short)
     truth = true_values(task, None, seed, given)
     header, plan = plan_session(task, rig, "plan", 1, "mock", 0, seed, truth)
     with tempfile.TemporaryDirectory() as temporary:
@@ -109,12 +112,13 @@ def _rehearse(
     gap = median(gaps or [0])  # the median ignores breaks
     growing = [a for a in shown if not a.practice and a.block not in fixed_blocks]
     spent = sum(a.phases[-1].offset - a.phases[0].onset + gap for a in growing)
+    trial_s = spent / max(1, len({(a.block, a.slot) for a in growing}))
     return Rehearsal(
-        seconds=shown[-1].phases[-1].offset,
-        n_trials=session.n_planned,
-        n_completed=len(session.scored),
-        trial_s=spent / max(1, len({(a.block, a.slot) for a in growing})),
-        n_cells=task.build().n_cells,
+        seconds=shown[-1].phases[-1].offset + n_left_out * trial_s,
+        n_trials=session.n_planned + n_left_out,
+        completed=len(session.scored) / max(1, session.n_planned),
+        trial_s=trial_s,
+        n_cells=paradigm.n_cells,
     )
 
 

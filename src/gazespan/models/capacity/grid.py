@@ -30,6 +30,13 @@ def rate_at(angle: Floats) -> Floats:
     return np.sin(angle) ** 2
 
 
+def k_prior(edges: Floats) -> Floats:
+    """The prior's mass between each two of these `edges`."""
+    k = middles(edges)
+    mass = k ** (K_SHAPE - 1) * np.exp(-k * K_SHAPE / K_MEAN) * np.diff(edges)
+    return np.asarray(mass / mass.sum())
+
+
 def _beta_mass(edges: Floats, a: float, b: float) -> Floats:
     angle = middles(edges)
     mass = np.sin(angle) ** (2 * a - 1) * np.cos(angle) ** (2 * b - 1) * np.diff(edges)
@@ -75,8 +82,7 @@ class Grid:
     @cached_property
     def prior(self) -> Floats:
         """The mass at each K and attention."""
-        k = self.k ** (K_SHAPE - 1) * np.exp(-self.k * K_SHAPE / K_MEAN) * np.diff(self.k_edges)
-        return np.outer(k / k.sum(), _beta_mass(self.attention_edges, *ATTENTION_PRIOR))
+        return np.outer(k_prior(self.k_edges), _beta_mass(self.attention_edges, *ATTENTION_PRIOR))
 
     @cached_property
     def flat_prior(self) -> Floats:

@@ -17,7 +17,7 @@ from scipy.special import betainc, betaincinv, chdtrc, xlogy
 
 from gazespan.core import parallel
 from gazespan.models.capacity.design import Flags, Floats, Ints
-from gazespan.models.capacity.grid import K_MEAN, K_SHAPE, interval, middles, rate_at
+from gazespan.models.capacity.grid import K_MEAN, K_SHAPE, interval, k_prior, middles, rate_at
 
 _K_EDGES = np.linspace(0, 12, 241)
 _ATTENTION_EDGES = rate_at(np.linspace(0, np.pi / 2, 61))
@@ -134,7 +134,7 @@ def _posterior(model: Model, counts: Counts) -> pd.DataFrame:
     likelihood = np.hstack(list(counts.values())) @ np.vstack([_logs(model, k) for k in counts])
     best = likelihood.max(axis=1)
     mass = np.exp(likelihood - best[:, None]).reshape(-1, len(_K), len(_ATTENTION))
-    mass *= (_K ** (K_SHAPE - 1) * np.exp(-_K * K_SHAPE / K_MEAN))[:, None]
+    mass *= k_prior(_K_EDGES)[:, None]
     mass *= np.diff(betainc(*model.attention_prior, _ATTENTION_EDGES))
 
     found = {}

@@ -32,12 +32,8 @@ def attention(trials: Trials, model: str, params: Params) -> Attention:
 
     Parameters
     ----------
-    trials
-        The participant's three phases.
-    model
-        One of the names in `MODELS`.
-    params
-        A value for each of `MODELS[model].bounds`, by name.
+    trials, model, params
+        As for `predict`.
     """
     spec = model_named(model)
     _check(spec, params)
@@ -61,12 +57,8 @@ def d_share(trials: Trials, model: str, params: Params) -> tuple[float, float]:
 
     Parameters
     ----------
-    trials
-        The participant's three phases.
-    model
-        One of the names in `MODELS`.
-    params
-        A value for each of `MODELS[model].bounds`, by name.
+    trials, model, params
+        As for `predict`.
     """
     precision, *weights = attention(trials, model, params)
     shares = []
@@ -97,12 +89,8 @@ def nll(trials: Trials, model: str, params: Params) -> float:
 
     Parameters
     ----------
-    trials
-        The participant's three phases.
-    model
-        One of the names in `MODELS`.
-    params
-        A value for each of `MODELS[model].bounds`, by name.
+    trials, model, params
+        As for `predict`.
     """
     total = 0.0
     old, a = _logits(trials, model, params)
@@ -119,12 +107,8 @@ def simulate(
 
     Parameters
     ----------
-    trials
-        The participant's three phases.
-    model
-        One of the names in `MODELS`.
-    params
-        A value for each of `MODELS[model].bounds`, by name.
+    trials, model, params
+        As for `predict`.
     seed
         For a repeatable draw.
     """

@@ -1,5 +1,6 @@
 """The paradigms that tasks with an array build on."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -24,6 +25,7 @@ from gazespan.store.reader import StoredSession
 P = TypeVar("P", bound=ArrayProtocol)
 
 _INSTRUCTIONS = Box(0, 0, 18, 14.5)
+_TIMED_TRIALS, _TIMED_WITH_REPEATS = 120, 480
 _SIDES = {"left": (-1.0, 0.0), "right": (1.0, 0.0)}
 
 
@@ -83,6 +85,15 @@ class ArrayTask(Paradigm[P]):
     @property
     def n_cells(self) -> float:
         return self.protocol.n_trials / self.protocol.design.trials_per_cell
+
+    def abridged(self) -> tuple[P, int]:
+        """Trials are so alike in length that some stand for all. More, if gaze can abort them."""
+        protocol, design = self.protocol, self.protocol.design
+        timed = _TIMED_WITH_REPEATS if protocol.fixation.enabled else _TIMED_TRIALS
+        share = 1 if protocol.vary_by_block else min(1, max(timed, design.blocks) / design.n_trials)
+        per_cell = math.ceil(design.trials_per_cell * share)
+        short = protocol.revised(design={"trials_per_cell": per_cell})
+        return short, protocol.n_trials - short.n_trials
 
     def target_of(self, item: Item) -> int | None:
         """The number of the `item`'s cued or tested place, if one is singled out."""

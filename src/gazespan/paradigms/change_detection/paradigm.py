@@ -167,6 +167,13 @@ class ChangeDetection(ArrayTask[ChangeDetectionProtocol]):
     def describe_trial(self, words: Procedure[ChangeDetectionProtocol]) -> Iterable[str]:
         return trial_text(self.protocol, words)
 
+    def abridged(self) -> tuple[ChangeDetectionProtocol, int]:
+        design = self.protocol.design
+        # With fewer trials, a rare kind might never come, or the session never reach its precision.
+        whole = design.change_rate or design.neutral_share or design.stop_at_width
+        short, n_left_out = (self.protocol, 0) if whole else super().abridged()
+        return short.revised(practice={"max_rounds": 1}), n_left_out
+
     def forecast(self, question: Question) -> tuple[Forecast, Findings]:
         found = forecast(self, question)
         page = findings(found, question, self.protocol.design.test == "whole")

@@ -1,6 +1,5 @@
 """Joins a task to its analysis, in a session, a study and a plan."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -27,7 +26,6 @@ from gazespan.store.reader import StoredSession
 
 P = TypeVar("P", bound=PaletteProtocol)
 
-_TIMED_TRIALS = 120  # trials are so alike in length that these stand for all
 _PEOPLE_AT_ONE_SIZE = 20_000  # these need no fit, so many are quick
 
 
@@ -65,16 +63,11 @@ class NumberRightTask(SetSizeTask[P]):
 
     def forecast(self, question: Question) -> tuple[Forecast, Findings]:
         protocol, design = self.protocol, self.protocol.design
-        share = min(1, max(_TIMED_TRIALS, design.blocks) / design.n_trials)
-        short = protocol.revised(
-            design={"trials_per_cell": math.ceil(design.trials_per_cell * share)}
-        )
-        timed, n_trials = question.rehearse(short, ()), protocol.n_trials
-        timed = replace(timed, seconds=60 * timed.minutes(n_trials), n_trials=n_trials)
+        timed = question.rehearse(protocol, ())
         if len(design.set_sizes) == 1:
             question = replace(question, simulations=question.simulations or _PEOPLE_AT_ONE_SIZE)
         simulate = partial(self.analysis.simulate_capacity, protocol)
-        fewest = self.analysis.fewest_trials * n_trials // design.n_trials
+        fewest = self.analysis.fewest_trials * protocol.n_trials // design.n_trials
         return forecast_effective(question, timed, self.usual_people, simulate, fewest)
 
     @classmethod

@@ -16,14 +16,13 @@ from gazespan.paradigms.change_detection.scoring.result import MIN_TRIALS
 from gazespan.paradigms.paradigm import Paradigm
 from gazespan.planning.estimates import SCALES, sample_needed
 from gazespan.planning.population import described
-from gazespan.planning.question import Question, Rehearsal
+from gazespan.planning.question import Question
 
 _PEOPLE, _ADAPTIVE_PEOPLE = 2000, 600
 # By the true value in which groups differ: the default difference, and the measures that show it.
 _DIFFERENCES = {"k": 0.5, "attention": -0.1}
 _MEASURES = {"k": ("k", "k_effective", "formula_k"), "attention": ("attention",)}
 _ENOUGH = 0.8  # a design is warned of if fewer people than this get a value for K
-_TIMED_TRIALS, _TIMED_WITH_REPEATS = 120, 480
 
 
 def forecast(paradigm: Paradigm[ChangeDetectionProtocol], question: Question) -> CapacityForecast:
@@ -38,7 +37,7 @@ def forecast(paradigm: Paradigm[ChangeDetectionProtocol], question: Question) ->
     n_people = question.simulations or (_ADAPTIVE_PEOPLE if protocol.design.adaptive else _PEOPLE)
     people, first = draw_people(paradigm, question, n_people, compared)
     second = first.shifted(compared, difference)
-    rehearsal = _rehearse(question, protocol)
+    rehearsal = question.rehearse(protocol, ())
     rng = stream(question.seed, Stream.BEHAVIOUR)
 
     def row(variant: ChangeDetectionProtocol, lead: str | None = None) -> DesignForecast:
@@ -82,7 +81,7 @@ def forecast(paradigm: Paradigm[ChangeDetectionProtocol], question: Question) ->
         difference=difference,
         **dict(own),
         per_group_without_error=question.per_group_for(one, other, difference),
-        completed=round(rehearsal.n_completed / rehearsal.n_trials, 3),
+        completed=round(rehearsal.completed, 3),
         inseparable=inseparable,
         ceiling=ceiling,
         better_design=row(better) if better else None,
@@ -106,16 +105,3 @@ def _can_be_run(variant: ChangeDetectionProtocol) -> bool:
         return variant.revised().crossed.n_trials.sum() >= MIN_TRIALS
     except InputError:  # too many trials, or too few for a rare kind
         return False
-
-
-def _rehearse(question: Question, protocol: ChangeDetectionProtocol) -> Rehearsal:
-    """Trials are so alike in length that some stand for all, unless fixation can abort them."""
-    design = protocol.design
-    timed = max(_TIMED_WITH_REPEATS if protocol.fixation.enabled else _TIMED_TRIALS, design.blocks)
-    per_cell = min(design.trials_per_cell, math.ceil(timed / len(design.cells)))
-    if design.change_rate or design.neutral_share or protocol.vary_by_block:
-        per_cell = design.trials_per_cell  # with fewer, a rare kind of trial might never come
-    short = protocol.revised(
-        design={"trials_per_cell": per_cell, "stop_at_width": None}, practice={"max_rounds": 1}
-    )
-    return question.rehearse(short, ())

@@ -131,16 +131,11 @@ def _gains(own: DesignForecast, better: DesignForecast) -> str:
 
 
 def _population(values: CapacityForecast) -> str:
-    names = {"k": "K", "attention": "attention", "guess": "guessing"}
-    if values.population["uninformed"] != values.population["guess"]:
-        names["uninformed"] = "guessing in lapses"
-    parts = [
-        "{} {mean:.2f} (SD {sd:.2f})".format(label, **values.population[name])
-        for name, label in names.items()
-    ]
-    if ideal := values.population["ideal"]["mean"]:
-        parts.append(f"{ideal:.0%} ideal guessers")
-    return f"The population: {', '.join(parts)}. Change it with --set and --sd."
+    people, labels = values.population, {"guess": "guessing"}
+    if people["uninformed"] != people["guess"]:
+        labels["uninformed"] = "guessing in lapses"
+    ideal = [f"{share:.0%} ideal guessers"] if (share := people["ideal"]["mean"]) else []
+    return display.population_text(people, labels, *ideal)
 
 
 def _comparison(values: CapacityForecast, question: Question) -> str:

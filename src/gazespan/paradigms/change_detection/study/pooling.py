@@ -52,6 +52,7 @@ class Pooled:
     scores: pd.DataFrame  # for tests
     estimates: pd.DataFrame  # shrunk towards each person's population
     weighs_both_rules: bool  # of guessing
+    most_held: float  # no more of K counted towards effective capacity
 
 
 def pool(cohort: Cohort[CapacityResult], fitted: Fitted) -> Pooled:
@@ -70,4 +71,4 @@ def pool(cohort: Cohort[CapacityResult], fitted: Fitted) -> Pooled:
     def labelled(values: np.ndarray) -> pd.DataFrame:
         return cohort.in_order(labels.join(pd.DataFrame(values, columns=MEASURES)).dropna())
 
-    return Pooled(labelled(scores), labelled(estimates), weighs_both_rules=likelihoods.shape[1] > 1)
+    return Pooled(labelled(scores), labelled(estimates), likelihoods.shape[1] > 1, grid.most_held)

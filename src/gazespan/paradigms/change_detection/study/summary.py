@@ -1,5 +1,6 @@
 """What a study of capacity adds to the shared summary: the hierarchical model, and its caveats."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -185,6 +186,8 @@ class CapacitySummary(Summary[CapacityResult]):
         yield _MODEL if self.modelled else "Means are of people's own estimates."
         if self.modelled and self.results[0].model != "partial-report" and not options.guessing:
             yield _BOTH_RULES if self.pooled.weighs_both_rules else _EQUAL_GUESSING
+        if self.modelled and (most := self.pooled.most_held) < math.inf:
+            yield f"In effective capacity, K counted only up to the set size of {most}."
 
     def findings(self) -> Findings:
         cohort, found = self.cohort, super().findings()
