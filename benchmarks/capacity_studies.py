@@ -34,7 +34,8 @@ def study(guessing, n_subjects, rng):
         ideal = equations.informed_guess(equations.expected_detection(DESIGN, k), u[:, None])
         informed, violation = informed * ideal, varied
     seen = equations.detection_rate(k, DESIGN.set_size, DESIGN.n_changes)
-    responses = equations.simulate(DESIGN, equations.full_model(seen, a, informed, u[:, None]), rng)
+    rates = equations.full_model(seen, a, informed, u[:, None]).clip(0, 1)
+    responses = rng.binomial(DESIGN.n_trials, rates)
     fits = Parallel(n_jobs=2, prefer="threads")(
         delayed(fit_batch)(DESIGN, responses, guessing, rule) for rule in RULES
     )

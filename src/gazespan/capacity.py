@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from gazespan.core.results import cells
-from gazespan.models.capacity import equations, fitting
+from gazespan.models.capacity import fitting
 from gazespan.models.capacity.bayes import BayesFits, fit_bayes
 from gazespan.models.capacity.counts import counts_of
 from gazespan.models.capacity.design import Design, Detection, Guessing, Ints, Method, check_method
@@ -96,4 +96,4 @@ def simulate(
     rates = predict(
         design, k, attention, guess, informed=informed, guessing=guessing, detection=detection
     )
-    return equations.simulate(design, rates, np.random.default_rng(seed))
+    return np.asarray(np.random.default_rng(seed).binomial(design.n_trials, rates.clip(0, 1)))

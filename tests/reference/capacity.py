@@ -8,7 +8,7 @@ from numba import njit
 from scipy.stats import binom
 
 from gazespan.models.capacity.design import Design
-from gazespan.models.capacity.equations import predict, simulate
+from gazespan.models.capacity.equations import predict
 from gazespan.paradigms.change_detection.options import CapacityOptions
 from gazespan.paradigms.change_detection.scoring.score import score_trials
 
@@ -24,7 +24,7 @@ def people(design, n, rng, guessing="equal", detection="continuous"):
     k, attention = rng.uniform(1.2, 4.8, n), rng.uniform(0.7, 1, n)
     guess = rng.uniform(0.05, 0.5, n) if design.whole_display else rng.uniform(0.3, 0.7, n)
     rates = predict(design, k, attention, guess, guessing=guessing, detection=detection)
-    return k, attention, simulate(design, rates, rng)
+    return k, attention, rng.binomial(design.n_trials, rates.clip(0, 1))
 
 
 @njit(cache=True)

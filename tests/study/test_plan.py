@@ -248,6 +248,7 @@ def test_a_task_of_ones_own_gets_its_length(tmp_path):
         ("canonical --difference 0", "No study detects"),
         ("canonical --difference nan", "No study detects"),
         ("canonical --difference -4", "below 0"),
+        ("whole-report --difference -4", "below 0"),
         ("canonical --mix SelR-SelC=1", "does not apply"),
         ("canonical --out plan.png", "plan.html"),
         ("canonical --out mine.html", "is not a plan"),

@@ -232,4 +232,5 @@ def test_the_methods_say_what_the_group_model_assumed_of_guessing(
     study(capsys, tmp_path, table)
     text = (tmp_path / "out/manuscript.txt").read_text(encoding="utf-8")
     assert ("That model assumed equal guessing" in text) == is_equal
+    assert ("K counted only up to the set size" in text) == is_equal
     assert ("That model allowed for both guessing rules" in text) != is_equal

@@ -2,11 +2,18 @@
 
 from gazespan.group.cohort import Findings
 from gazespan.planning.between_tasks import MINUTES, TaskComparison, TaskForecast
-from gazespan.planning.page import LENGTH, SETTING
+from gazespan.planning.page import LENGTH, SETTING, cells
 from gazespan.report.charts import GREY, GROUP_STYLES, Figure, chart
-from gazespan.report.section import Chart, Section, Stat, Table, number
+from gazespan.report.section import Chart, Section, Stat, Table
 
 _CEILING_BIAS = 0.1  # of the mean capacity; a long session that is so far under has a ceiling
+_COLUMNS = {
+    "Min": ("minutes", ".1f"),
+    "Trials": ("n_trials", "d"),
+    "trials_per_cell": ("trials_per_cell", "d"),
+    "Error": ("rmse", ".2f"),
+    "Reliability": ("reliability", ".2f"),
+}
 
 
 def comparison_findings(found: TaskComparison) -> Findings:
@@ -25,24 +32,12 @@ def comparison_findings(found: TaskComparison) -> Findings:
         "different tasks agree only in part, so keep to one task within a study.",
         LENGTH,
     ]
-    rows = [
-        [
-            task.task,
-            f"{each.minutes:.1f}",
-            str(each.n_trials),
-            number(each.trials_per_cell, "d"),
-            f"{each.rmse:.2f}",
-            number(each.reliability),
-        ]
-        for task in found.tasks
-        for each in task.by_length
-    ]
-    is_own = [each.n_trials == task.n_trials for task in found.tasks for each in task.by_length]
+    lengths = [(task, each) for task in found.tasks for each in task.by_length]
     table = Table(
-        ["Task", "Min", "Trials", "trials_per_cell", "Error", "Reliability"],
-        rows,
+        ["Task", *_COLUMNS],
+        [[task.task, *cells(each, _COLUMNS)] for task, each in lengths],
         f"The marked rows are the protocols as they stand. {SETTING}",
-        [place for place, own in enumerate(is_own) if own],
+        [place for place, (task, each) in enumerate(lengths) if each.n_trials == task.n_trials],
     )
     headline = [Stat(task.task, _time_needed(task), goal) for task in found.tasks]
     cautions = [

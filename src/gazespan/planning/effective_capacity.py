@@ -7,9 +7,9 @@ from gazespan.core.streams import Stream, stream
 from gazespan.group.cohort import Findings
 from gazespan.planning import page
 from gazespan.planning.estimates import SCALES, GroupsForecast, Length, sample_needed
-from gazespan.planning.population import Population, Simulate, described, draw_people
+from gazespan.planning.population import Population, Simulate, described, draw_people, shifted
 from gazespan.planning.question import Question, Rehearsal
-from gazespan.report.section import Content, Section, Stat, number
+from gazespan.report.section import Section, Stat, number
 
 _PEOPLE = 2000
 _DIFFERENCE = 0.5  # in K
@@ -18,7 +18,7 @@ _COLUMNS = page.ERROR_COLUMNS | {"Reliability": ("reliability", ".2f")}
 _KEY = (
     f"{page.SETTING} "
     "Bias is the mean of estimated less true effective capacity, and RMSE the root mean squared "
-    "error. Reliability is the squared correlation of the two. " + page.RANGES
+    "error. Reliability is the squared correlation of the two."
 )
 
 
@@ -58,7 +58,7 @@ def forecast_effective(
         raise InputError(f"A fit takes {fewest_trials} trials. Raise design.trials_per_cell.")
     people = draw_people(question, usual, n_people := question.simulations or _PEOPLE)
     difference, rng = question.difference or _DIFFERENCE, stream(question.seed, Stream.BEHAVIOUR)
-    attention, ks = people["attention"], (people["k"], (people["k"] + difference).clip(0))
+    attention, ks = people["attention"], (people["k"], shifted("k", people["k"], difference))
     true = attention * ks[0], attention * ks[1]
 
     def length(n_trials: int) -> LengthForecast:
@@ -68,8 +68,8 @@ def forecast_effective(
             **sample_needed(one, other, difference, question, rng),
         )
 
-    counts = sorted({timed.nearest(math.ceil(timed.n_trials * scale)) for scale in SCALES})
-    lengths = {n: length(n) for n in counts if n >= fewest_trials}
+    counts = {timed.nearest(math.ceil(timed.n_trials * scale)) for scale in SCALES}
+    lengths = {n: length(n) for n in sorted({*counts, timed.n_trials}) if n >= fewest_trials}
     found = EffectiveForecast(
         **dict(lengths[timed.n_trials]),
         simulations=n_people,
@@ -102,17 +102,15 @@ def _findings(found: EffectiveForecast, question: Question) -> Findings:
         number(found.rmse),
         f"RMSE, with a reliability of {number(found.reliability)}",
     )
-    growth: list[Content] = [
-        page.growth_chart(
-            found,
-            {"": "rmse"},
-            "RMSE (items)",
-            "One person's effective capacity. The grey band marks this protocol.",
-            lambda axes: axes.set_ylim(bottom=0),
-        ),
-        page.participants_chart(found, f"To detect {change}."),
-        page.growth_table(found.by_trials, found, _COLUMNS, _KEY),
-    ]
+    precision = page.growth_chart(
+        found,
+        {"": "rmse"},
+        "RMSE (items)",
+        "One person's effective capacity.",
+        lambda axes: axes.set_ylim(bottom=0),
+    )
+    needed = page.participants_chart(found, f"To detect {change}.")
+    growth = page.growth_section(found, [precision, needed], _COLUMNS, _KEY)
     assumed = (
         f"Each row rests on {found.simulations:,} simulated people a group, who follow the model, "
         "never tire, and are scored as real people are. With conditions, the precision is that of "
@@ -121,9 +119,6 @@ def _findings(found: EffectiveForecast, question: Question) -> Findings:
     return Findings(
         headline=[found.length, error, page.participants_stat(found, change)],
         summary=summary,
-        sections=[
-            Section("As trials grow", growth),
-            Section("Assumptions", [assumed, page.LENGTH]),
-        ],
+        sections=[growth, Section("Assumptions", [assumed, page.LENGTH])],
         cautions=cautions,
     )

@@ -7,9 +7,9 @@ import numpy as np
 
 from gazespan.planning.estimates import GroupsForecast
 from gazespan.planning.power import MOST_PER_GROUP
-from gazespan.planning.question import Question
+from gazespan.planning.question import Forecast, Question
 from gazespan.report.charts import GREY, GROUP_STYLES, ORANGE, Axes, Figure, chart
-from gazespan.report.section import Chart, Stat, Table, number
+from gazespan.report.section import Chart, Section, Stat, Table, number
 
 Columns = Mapping[str, tuple[str, str]]  # by heading, a field of a forecast and its format
 
@@ -19,7 +19,7 @@ ERROR_COLUMNS = {
     "RMSE": ("rmse", ".2f"),
 }
 SETTING = "For a row's length, put its trials_per_cell under [design] in the protocol."
-RANGES = "Brackets and bars are 95% ranges of simulation error, which --simulations narrows."
+_RANGES = "Brackets and bars are 95% ranges of simulation error, which --simulations narrows."
 LENGTH = (
     "The length runs from the first instruction to the last trial, at a simulated participant's "
     "pace. It leaves out set-up and calibration, and allows only seconds for each rest."
@@ -34,6 +34,10 @@ def _range(row: GroupsForecast) -> str:
     """Empty where simulation error makes no difference."""
     low, high = row.per_group_range
     return f"{headcount(low)} to {headcount(high)}" if row.per_group and low != high else ""
+
+
+def _count_and_range(row: GroupsForecast) -> str:
+    return headcount(row.per_group) + (f" ({_range(row)})" if _range(row) else "")
 
 
 def participants_stat(values: GroupsForecast, what: str) -> Stat:
@@ -56,20 +60,24 @@ def test_text(question: Question) -> str:
     return f"{question.power * 100:g}% power at a two-sided alpha of {question.alpha:g}"
 
 
+def cells(row: Forecast, columns: Columns) -> list[str]:
+    return [number(getattr(row, field), form) for field, form in columns.values()]
+
+
+def growth_section(values: Any, charts: list[Chart], columns: Columns, key: str) -> Section:
+    """The `charts`, and a table of the forecast `values`, whose `columns` the `key` explains."""
+    table = growth_table(values.by_trials, values, columns, f"{key} {_RANGES}")
+    return Section("As trials grow", [*charts, table])
+
+
 def growth_table(
     rows: Sequence[GroupsForecast], own: GroupsForecast, columns: Columns, caption: str = ""
 ) -> Table:
     """Make a row for each design, with its length, `columns` and sample. `own` is picked out."""
     columns = {"Trials": ("n_trials", "d"), "Min": ("minutes", ".0f"), **columns}
-    cells = [
-        [
-            *(number(getattr(row, field), form) for field, form in columns.values()),
-            headcount(row.per_group) + (f" ({_range(row)})" if _range(row) else ""),
-        ]
-        for row in rows
-    ]
+    texts = [[*cells(row, columns), _count_and_range(row)] for row in rows]
     marked = [place for place, row in enumerate(rows) if row.n_trials == own.n_trials]
-    return Table([*columns, "Per group"], cells, caption, marked)
+    return Table([*columns, "Per group"], texts, caption, marked)
 
 
 def growth_chart(
@@ -105,6 +113,7 @@ def growth_chart(
         if axes.get_legend_handles_labels()[1]:
             axes.legend(loc="lower right", bbox_to_anchor=(1.04, 0.98), ncols=3)
 
+    caption += " The grey band marks this protocol."
     return chart(draw, caption, margins=(0.85, 0.5, 0.15, 0.3))
 
 

@@ -16,6 +16,7 @@ Population = Mapping[str, tuple[float, float]]  # the mean and SD of `k` and of 
 Simulate = Callable[[np.ndarray, np.ndarray, int, np.random.Generator], np.ndarray]
 
 ADULTS: Population = {"k": (3.4, 0.8), "attention": (0.9, 0.075)}
+_LEAST_SHIFT = 0.9  # of the difference asked for, once K is stopped at 0
 # pydantic names a limit in either way, by whether a validator comes before it.
 _LIMITS = {"minimum": "ge", "exclusiveMinimum": "gt", "maximum": "le", "exclusiveMaximum": "lt"}
 
@@ -34,6 +35,27 @@ def draw_people(question: Question, usual: Population, n: int) -> dict[str, np.n
 def sd_with_room(name: str, mean: float, sd: float) -> float:
     """The usual `sd` of the true value `name`, or less where a given `mean` is near a limit."""
     return min(sd, (mean if name == "k" else min(mean, 1 - mean)) / 2)
+
+
+def shifted(name: str, values: np.ndarray, difference: float) -> np.ndarray:
+    """People's true `values` of `name`, k or attention, with a mean higher by `difference`."""
+    mean = values.mean()
+    if name == "attention":
+        # Everyone goes the same share of the way to 0 or to 1, so nobody passes either.
+        if not 0 <= mean + difference <= 1:
+            raise InputError(
+                f"Mean attention is {mean:.2f}, and cannot change by {difference:g}. Give a "
+                f"--difference from {0 - mean:.2f} to {1 - mean:.2f}, or --set attention=."
+            )
+        room = (1 if difference > 0 else 0) - values
+        return np.asarray(values + room * difference / room.mean())
+    moved = (values + difference).clip(0)
+    if (moved.mean() - mean) / difference < _LEAST_SHIFT:
+        raise InputError(
+            f"A difference of {difference:g} from a mean K of {mean:.1f} would take many people "
+            "below 0. Give a smaller --difference or --sd k=, or a higher --set k=."
+        )
+    return moved
 
 
 def described(people: Mapping[str, np.ndarray]) -> dict[str, dict[str, float]]:

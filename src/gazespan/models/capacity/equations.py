@@ -113,11 +113,6 @@ def predict(
     return full_model(seen, attention, when_on_task, uninformed)
 
 
-def simulate(design: Design, rates: Floats, rng: np.random.Generator) -> Ints:
-    """Counts of "change" responses, drawn from rates that `predict` gave."""
-    return np.asarray(rng.binomial(design.n_trials, rates.clip(0, 1)))
-
-
 def equivalent(
     attention: float, informed: float, uninformed: float, b: ArrayLike
 ) -> tuple[Floats, Floats, Floats]:

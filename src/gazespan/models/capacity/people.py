@@ -1,13 +1,10 @@
 """Simulated people in arrays, with no display: how they would answer, and their fits."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gazespan.core.errors import InputError
 from gazespan.models.capacity.adaptive import Chooser, simulate_sessions
 from gazespan.models.capacity.bayes import Verdicts, rules_for
 from gazespan.models.capacity.design import Design, Floats, Ints
@@ -22,8 +19,8 @@ from gazespan.models.capacity.fitting import fit_batch
 from gazespan.models.capacity.grid import Grid, interval
 from gazespan.models.capacity.posterior import likelihoods
 
-_LEAST_SHIFT = 0.9  # of the difference asked for, once K is stopped at 0
-_FULL_GRID_TRIALS, _COARSEST = 1400, 0.4
+_FULL_GRID_TRIALS = 1400  # from this many up, guessing has the ordinary grid
+_COARSEST = 0.4  # as a share of that grid's values
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,26 +30,6 @@ class People:
     guess: Floats
     uninformed: Floats
     ideal: Floats  # 1 for an ideal guesser, else 0
-
-    def shifted(self, name: str, difference: float) -> People:
-        """The same people, with a mean `k` or `attention` that is higher by `difference`."""
-        if name == "attention":
-            # Everyone goes the same share of the way to 0 or to 1, so nobody passes either.
-            mean = self.attention.mean()
-            if not 0 <= mean + difference <= 1:
-                raise InputError(
-                    f"Mean attention is {mean:.2f}, and cannot change by {difference:g}. Give a "
-                    f"--difference from {0 - mean:.2f} to {1 - mean:.2f}, or --set attention=."
-                )
-            room = (1 if difference > 0 else 0) - self.attention
-            return replace(self, attention=self.attention + room * difference / room.mean())
-        k = (self.k + difference).clip(0)
-        if (k - self.k).mean() / difference < _LEAST_SHIFT:
-            raise InputError(
-                f"A difference of {difference:g} from a mean K of {self.k.mean():.1f} would take "
-                "many people below 0. Give a smaller --difference or --sd k=, or a higher --set k=."
-            )
-        return replace(self, k=k)
 
     def rates(self, design: Design) -> Floats:
         """P("change") by person and cell.

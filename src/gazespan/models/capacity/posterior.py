@@ -176,10 +176,10 @@ def own_masses(
         both = found.joint[0].sum(axis=0) + found.flat[0]
         margins = both.sum(axis=1), both.sum(axis=0), found.guesses[0].sum(axis=(0, 1, 2))
         old = grid.k_edges, grid.attention_edges, grid.guess_edges
-        new = list(map(_around, old, margins, _OWN_EDGES))
+        k, attention, guess = new = list(map(_around, old, margins, _OWN_EDGES))
         if all(np.diff(b).max() > np.diff(a).max() / 2 for a, b in zip(old, new, strict=True)):
             break
-        grid = Grid(new[0], new[1], new[2])
+        grid = Grid(k, attention, guess)
     return found
 
 

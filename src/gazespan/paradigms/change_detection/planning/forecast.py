@@ -1,21 +1,20 @@
 """The forecast for a change-detection task."""
 
+import contextlib
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 
 from gazespan.core.errors import InputError
 from gazespan.core.streams import Stream, stream
 from gazespan.paradigms.change_detection.planning import precision
 from gazespan.paradigms.change_detection.planning.population import draw_people
-from gazespan.paradigms.change_detection.planning.precision import (
-    CapacityForecast,
-    DesignForecast,
-    better_design,
-)
+from gazespan.paradigms.change_detection.planning.precision import CapacityForecast, DesignForecast
 from gazespan.paradigms.change_detection.running.protocol import ChangeDetectionProtocol
 from gazespan.paradigms.change_detection.scoring.result import MIN_TRIALS
 from gazespan.paradigms.paradigm import Paradigm
 from gazespan.planning.estimates import SCALES, sample_needed
-from gazespan.planning.population import described
+from gazespan.planning.population import described, shifted
 from gazespan.planning.question import Question
 
 _PEOPLE, _ADAPTIVE_PEOPLE = 2000, 600
@@ -27,16 +26,17 @@ _ENOUGH = 0.8  # a design is warned of if fewer people than this get a value for
 
 def forecast(paradigm: Paradigm[ChangeDetectionProtocol], question: Question) -> CapacityForecast:
     question.refuse("mix", "compare", "inclusion")
-    protocol = paradigm.protocol
+    protocol, design = paradigm.protocol, paradigm.protocol.design
     if protocol.crossed.n_trials.sum() < MIN_TRIALS:
         raise InputError(
             f"No K is estimated from fewer than {MIN_TRIALS} trials. Raise design.trials_per_cell."
         )
     compared = question.measure or "k"
     difference = question.difference or _DIFFERENCES[compared]
-    n_people = question.simulations or (_ADAPTIVE_PEOPLE if protocol.design.adaptive else _PEOPLE)
+    n_people = question.simulations or (_ADAPTIVE_PEOPLE if design.adaptive else _PEOPLE)
     people, first = draw_people(paradigm, question, n_people, compared)
-    second = first.shifted(compared, difference)
+    true = getattr(first, compared), shifted(compared, getattr(first, compared), difference)
+    second = replace(first, **{compared: true[1]})
     rehearsal = question.rehearse(protocol, ())
     rng = stream(question.seed, Stream.BEHAVIOUR)
 
@@ -67,10 +67,7 @@ def forecast(paradigm: Paradigm[ChangeDetectionProtocol], question: Question) ->
     own = row(protocol)
     inseparable = own.separable < _ENOUGH * (1 - own.at_chance) or own.at_chance > 0.5
     ceiling = own.lower_bound > 1 - _ENOUGH
-    better = None
-    if inseparable or ceiling:
-        better = better_design(protocol, own, people, rng)
-    one, other = (getattr(group, compared) for group in (first, second))
+    better = precision.better_design(protocol, own, people, rng) if inseparable or ceiling else None
     in_group = described(vars(first))
     return CapacityForecast(
         simulations=n_people,
@@ -80,28 +77,20 @@ def forecast(paradigm: Paradigm[ChangeDetectionProtocol], question: Question) ->
         group_k_sd=in_group["k"]["sd"],
         difference=difference,
         **dict(own),
-        per_group_without_error=question.per_group_for(one, other, difference),
+        per_group_without_error=question.per_group_for(*true, difference),
         completed=round(rehearsal.completed, 3),
         inseparable=inseparable,
         ceiling=ceiling,
         better_design=row(better) if better else None,
-        by_trials=[own if v == protocol else row(v, own.measure) for v in _scaled(protocol)],
+        by_trials=[own if v.design == design else row(v, own.measure) for v in _scaled(protocol)],
     )
 
 
-def _scaled(protocol: ChangeDetectionProtocol) -> list[ChangeDetectionProtocol]:
-    design, own = protocol.design, protocol.design.trials_per_cell
+def _scaled(protocol: ChangeDetectionProtocol) -> Iterator[ChangeDetectionProtocol]:
+    design = protocol.design
     scales = (1,) if design.stop_at_width else SCALES[1:-1] if design.adaptive else SCALES
-    counts = sorted({math.ceil(own * scale) for scale in scales})
-    variants = (
-        protocol.model_copy(update={"design": design.model_copy(update={"trials_per_cell": n})})
-        for n in counts
-    )
-    return [each for each in variants if _can_be_run(each)]
-
-
-def _can_be_run(variant: ChangeDetectionProtocol) -> bool:
-    try:
-        return variant.revised().crossed.n_trials.sum() >= MIN_TRIALS
-    except InputError:  # too many trials, or too few for a rare kind
-        return False
+    for n in sorted({math.ceil(design.trials_per_cell * scale) for scale in scales}):
+        with contextlib.suppress(InputError):  # too many trials, or too few for a rare kind
+            variant = protocol.revised(design={"trials_per_cell": n})
+            if variant.crossed.n_trials.sum() >= MIN_TRIALS:
+                yield variant

@@ -27,7 +27,7 @@ _KEY = (
     f"{display.SETTING} "
     "Bias is the mean of estimated less true K, and RMSE the root mean squared error. Width is the "
     "95% interval's mean width, and Covers how often it holds the true K. Separable is the share "
-    "of people whose K can be told from their attention. " + display.RANGES
+    "of people whose K can be told from their attention."
 )
 
 
@@ -37,12 +37,11 @@ def findings(values: CapacityForecast, question: Question, whole_display: bool) 
         values,
         {"RMSE": "rmse", "Bias": "bias", "Interval width": "interval_width"},
         "Items",
-        "One person's K. The grey band marks this protocol.",
+        "One person's K.",
         lambda axes: axes.axhline(0, color=INK, linewidth=0.6),
     )
     needed = display.participants_chart(values, f"To detect {change}.", values.better_design)
-    growth = display.growth_table(values.by_trials, values, _COLUMNS, _KEY)
-    sections = [Section("As trials grow", [precision, needed, growth])]
+    sections = [display.growth_section(values, [precision, needed], _COLUMNS, _KEY)]
     if better := values.better_design:
         designs = values, better
         both = display.growth_table(designs, better, _COLUMNS)

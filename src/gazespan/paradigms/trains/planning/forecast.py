@@ -58,8 +58,7 @@ class _Comparison:
     difference: float
     first: Floats
     second: Floats
-    power: float
-    alpha: float
+    question: Question
     inclusion: float
 
     def groups(self, outcomes: Floats) -> tuple[Group, Group]:
@@ -76,8 +75,8 @@ class _Comparison:
         return group(self.first), group(self.second)
 
     def needed(self, outcomes: Floats) -> int | None:
-        groups = self.groups(outcomes)
-        return per_group(proportions_power, groups, self.difference, self.power, self.alpha)
+        groups, asked = self.groups(outcomes), self.question
+        return per_group(proportions_power, groups, self.difference, asked.power, asked.alpha)
 
 
 def forecast(paradigm: Paradigm[TrainsProtocol], question: Question) -> TrainsForecast:
@@ -116,9 +115,7 @@ def forecast(paradigm: Paradigm[TrainsProtocol], question: Question) -> TrainsFo
             recovered=recovered,
             recovered_range=middle_95(_shares(each, comparison.first)[1] for each in again),
             undetermined=round(close / included, 4) if included else None,
-            outcomes={
-                name: _named(OUTCOMES, outcomes[i]) for i, name in enumerate(STRATEGY_MODELS)
-            },
+            outcomes={name: _named(OUTCOMES, outcomes[i]) for i, name in enumerate(truths)},
             groups=comparison.groups(outcomes),
             per_group=comparison.needed(outcomes),
             per_group_range=middle_95(map(comparison.needed, again)),
@@ -130,9 +127,7 @@ def forecast(paradigm: Paradigm[TrainsProtocol], question: Question) -> TrainsFo
         true_values=truths,
         compare=STRATEGY_MODELS[comparison.target],
         difference=comparison.difference,
-        per_group_without_error=replace(comparison, inclusion=1).needed(
-            np.eye(len(STRATEGY_MODELS))
-        ),
+        per_group_without_error=replace(comparison, inclusion=1).needed(np.eye(len(truths))),
         by_trials=list(rows.values()),
     )
 
@@ -196,15 +191,8 @@ def _comparison(question: Question) -> _Comparison:
     others = (first if first[is_other].any() else _PAPERS_MIX) * is_other
     second = others / others.sum() * (1 - share - difference)
     second[target] = share + difference
-    return _Comparison(
-        target,
-        difference,
-        first,
-        second.clip(0),
-        question.power,
-        question.alpha,
-        question.inclusion or _PAPERS_INCLUSION,
-    )
+    inclusion = question.inclusion or _PAPERS_INCLUSION
+    return _Comparison(target, difference, first, second.clip(0), question, inclusion)
 
 
 def _truths(paradigm: Paradigm[TrainsProtocol], question: Question) -> dict[str, dict[str, Any]]:

@@ -19,7 +19,7 @@ _COLUMNS = {
 _KEY = (
     "For a row's length, put its test_trials_per_type under [design] in the protocol. "
     "Of the included children, Recovered have the lowest "
-    "AIC for their own strategy, and Undetermined have a margin under 1. " + display.RANGES
+    "AIC for their own strategy, and Undetermined have a margin under 1."
 )
 
 
@@ -30,11 +30,10 @@ def findings(values: TrainsForecast, question: Question) -> Findings:
         values,
         {"Recovered": "recovered", "Included": "included"},
         "Share of children",
-        "One child's strategy. The grey band marks this protocol.",
+        "One child's strategy.",
         lambda axes: axes.set_ylim(0, 1.03),
     )
     needed = display.participants_chart(values, f"To recruit, for {change}.")
-    growth = display.growth_table(values.by_trials, values, _COLUMNS, _KEY)
     mix = ", ".join(f"{share:.0%} {name}" for name, share in values.mix.items() if share)
     among = f"among the {values.included:.0%} who are included"
     recovered = Stat("Strategy recovered", number(values.recovered, ".0%"), among)
@@ -44,7 +43,7 @@ def findings(values: TrainsForecast, question: Question) -> Findings:
         headline=[values.length, recovered, display.participants_stat(values, change)],
         summary=[population, _comparison(values, question)],
         sections=[
-            Section("As trials grow", [recovery, needed, growth]),
+            display.growth_section(values, [recovery, needed], _COLUMNS, _KEY),
             Section("What each strategy is taken for", [_confusions(values)]),
             Section("Assumptions", list(_assumptions(values))),
         ],
