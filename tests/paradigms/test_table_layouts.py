@@ -246,6 +246,13 @@ def test_one_bad_cell_costs_only_its_own_value(score, stray):
     assert f"row {row + 2}: '{stray}' in column 'rt' (1 such row) is not a number" in done.err
 
 
+@pytest.mark.parametrize(("stray", "n_missed"), [("timeout", 1), ("about 1.1", 0), ("#DIV/0!", 0)])
+def test_a_garbled_time_does_not_make_an_answer_a_filler(score, stray, n_missed):
+    table = P1.astype(object)
+    table.loc[table.index[table.response == 0][0], "rt"] = stray
+    assert score(table).results[0]["n_missed"] == n_missed
+
+
 def test_slow_times_with_a_separator_are_not_taken_for_strays(score):
     done = score(P1.assign(rt=[f"{1000 * rt:,.0f}".replace(",", " ") for rt in P1.rt * 0.8]))
     assert done.results[0].get("rt_ms") is None and "times were not read" in done.err

@@ -82,12 +82,15 @@ def _response_times(table: TrialTable, answers: str) -> Floats | None:
     times = each_text(cells := table.frame[columns[0]], to_number)
     if not (times > 0).any():
         return None
-    per_second = 1000 if np.median(times[times > 0]) > _LONGEST_MEDIAN_S else 1
+    usual = np.median(times[times > 0])
+    per_second = 1000 if usual > _LONGEST_MEDIAN_S else 1
     try:
         table.values["rt_s"] = numbers_among_strays(cells, _MOST_BLANK, table.notes) / per_second
     except InputError as error:
         table.notes.append(f"Response times were not read. {error}")
-    return times
+    # Unlike a blank or "timeout", a garbled time such as #DIV/0! is no sign that no answer came.
+    garbled = np.isnan(times) & each_text(cells, lambda text: bool(re.search(r"\d|#ERROR", text)))
+    return np.where(garbled, usual, times)
 
 
 def _timed_out(table: TrialTable, answers: str, times: Floats, answered: Flags) -> Flags:
