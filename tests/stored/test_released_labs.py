@@ -6,6 +6,7 @@ The later one also has two short Sternberg sessions that its release ran and sco
 import json
 import shutil
 import zipfile
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -129,6 +130,9 @@ def test_a_study_of_the_example_goes_on_across_the_upgrade(unpack, capsys):
     Path("roster.csv").write_text("\n".join(["participant,group", *groups]))
 
     done = succeeds(capsys, "study", "released")
+    methods = Path("released/study/manuscript.txt").read_text(encoding="utf-8")
+    assert "gazespan 0.1.0" in methods
+    assert f"analysed with gazespan {version('gazespan')}." in methods
     people = pd.read_csv("released/study/participants.csv")
     slopes = pd.read_csv("released/study/trials.csv").query("status == 'completed'")
     slopes = [slope(own.astype({"correct": bool})) for _, own in slopes.groupby("participant")]

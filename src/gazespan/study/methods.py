@@ -175,6 +175,8 @@ def _apparatus(used: Sequence[Header], gaze: GazeSettings, virtual: bool) -> Ite
     verb = "simulated" if virtual else "presented the task on"
     displays = each(_display(header.rig.screen) for header in used)
     yield f"gazespan {versions} {verb} {displays}."
+    if versions != version("gazespan"):
+        yield f"The data were analysed with gazespan {version('gazespan')}."
     yield f"Gaze was {each(map(_tracking, used))}."
     if any(header.tracker != "none" for header in used):
         yield (
