@@ -10,6 +10,7 @@ import scipy
 from gazespan.gaze.courses.courses import Courses
 from gazespan.group.clusters import cluster_test
 from gazespan.group.course_tests import comparisons
+from gazespan.study.time_courses import _in_words
 from tests.support import command, merged_protocol
 
 TIMES = np.arange(-200.0, 1000, 20)
@@ -103,6 +104,8 @@ def test_an_interaction_is_found_and_two_main_effects_are_not_one(interaction):
     found = crossed.run(1)[0]
     assert (crossed.groups, found.levels) == (("child", "adult"), ("b", "a"))
     assert (found.p < 0.05 and found.mass > 0) if interaction else found.p > 0.05
+    if interaction:
+        assert "b less a was higher for child than for adult" in _in_words(crossed, found)
 
 
 def test_gaze_that_differs_with_the_displays_is_told_apart():
@@ -136,8 +139,10 @@ def test_a_studys_report_has_its_time_courses_and_names_no_onset(tmp_path, capsy
     assert tests["p"].tolist() == pytest.approx(corrected.tolist())
     # With one item, the simulated eye is bound to go to the tested one.
     assert tests.set_index("measure").loc["time_course.looks", "p"] < 0.05
+    page = (data / "study/report.html").read_text("utf-8")
+    assert "does not show when a difference begins" in page and "displays differed too" in page
     text = (data / "study/manuscript.txt").read_text("utf-8")
-    assert "does not show when a difference begins" in text and "screen brightness" in text
+    assert "different displays also differed in looks" in text and "screen brightness" in text
     assert "onset" not in text.split("Results: ")[1]
     assert pd.read_csv(data / "study/time_courses.csv")["participant"].nunique() == 10
     assert "your own" not in (data / "study/dictionary.csv").read_text("utf-8")
