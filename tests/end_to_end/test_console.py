@@ -12,6 +12,7 @@ import pytest
 from tests.end_to_end.desk import RUN, SCREEN, Desk
 from tests.end_to_end.test_window import pixel
 from tests.reference.durability import faults
+from tests.runtime.test_gaze_in_the_script import code
 from tests.runtime.test_responses import little_task
 from tests.support import merged_protocol, rows
 
@@ -306,6 +307,25 @@ def test_gaze_is_recentred_and_a_lost_eye_is_noticed_within_a_trial(lab, desk):
     lab.wait_for(lambda: not desk.text("alerts"))
     adult.answer("f")
     assert adult.stored.scored[2].fixation_offset == pytest.approx((1, 0), abs=0.06)
+
+
+_IS_BLUE = """[1 / 3, 2 / 3].map((share) => {
+    const canvas = byId("screen"), x = share * canvas.width, y = 0.5 * canvas.height + 20;
+    return canvas.getContext("2d").getImageData(x, y, 1, 1).data[2] === 200;
+})"""
+
+
+@pytest.mark.long
+def test_the_page_shows_a_moving_window_where_the_participant_has_it(lab, desk):
+    # Its colour is a list, as one from an item would be.
+    window = "FOLLOW = lambda gaze: [Ring(window(gaze)[0].box, [[0, 0, 200]], hole=0.05)]"
+    script = code("", "return stage.ask(scene, {'f': 'seen'})", more=window)
+    little_task(lab.folder / "experiments", script)
+    desk.start("run", "little", "--participant", "P1", "--tracker", "mouse")
+    desk.wait_for_phase("pair")
+    for x, covered in ((6, [True, False]), (-6, [False, True])):
+        lab.tool("xdotool", "mousemove", *(str(round(each)) for each in pixel(x, 0)))
+        lab.wait_for(lambda covered=covered: desk.read(_IS_BLUE) == covered)
 
 
 KEYS = """
