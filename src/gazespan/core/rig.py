@@ -48,10 +48,12 @@ class Screen(Settings):
 
     def to_pixels(self, x: Any, y: Any) -> tuple[Any, Any]:
         """From degrees to the tracker's pixels: origin at the top left, y down."""
-        return self.width_px / 2 + x * self.px_per_deg, self.height_px / 2 - y * self.px_per_deg
+        scale = self.px_per_deg
+        return self.width_px / 2 + x * scale, self.height_px / 2 - y * scale
 
     def to_degrees(self, x: Any, y: Any) -> tuple[Any, Any]:
-        return (x - self.width_px / 2) / self.px_per_deg, (self.height_px / 2 - y) / self.px_per_deg
+        scale = self.px_per_deg
+        return (x - self.width_px / 2) / scale, (self.height_px / 2 - y) / scale
 
     def pixel_box(self, box: Box) -> PixelBox:
         """In whole pixels, as the tracker's own file has it."""

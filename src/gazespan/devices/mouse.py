@@ -8,7 +8,7 @@ import numpy as np
 
 from gazespan.core.devices import Clock, Tracker, TrackerSetup
 from gazespan.core.rig import PixelBox, Screen
-from gazespan.core.samples import SAMPLE, Samples
+from gazespan.core.samples import NO_SAMPLES, SAMPLE, Samples
 from gazespan.core.scene import Point
 
 
@@ -42,7 +42,7 @@ class MouseTracker(Tracker):
 
     def drain(self) -> Samples:
         if self._next_tick is None:
-            return np.empty(0, SAMPLE)
+            return NO_SAMPLES
         ticks = np.arange(self._next_tick, math.floor(self._now() * self.rate_hz) + 1)
         self._next_tick += len(ticks)
         samples = np.empty(len(ticks), SAMPLE)
