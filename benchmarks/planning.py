@@ -1,17 +1,56 @@
-"""`gazespan plan` against full pilots of the same protocol."""
+"""`gazespan plan`: how long it takes, and how it agrees with full pilots of the same protocol.
 
+To time an earlier release beside this one, set EARLIER_RELEASE to a checkout of it.
+"""
+
+import os
+import tempfile
 from collections.abc import Iterable
+from pathlib import Path
 
 from benchmarks.result import Result, show
+from benchmarks.start import once, seconds
 from gazespan.lab.folder import find_rig
 from gazespan.lab.tasks import BUILT_IN, find_task
 from gazespan.study.planning import forecast
 from tests.reference.pilots import figures, run_pilots
 
 LENGTH_TOLERANCE = 0.05
+TIMES_AS_FAST = {"fixed": 3, "adaptive": 5}  # as commit 736b6de
 
 
 def measure(quick: bool) -> Iterable[Result]:
+    yield from speed()
+    yield from agreement(quick)
+
+
+def speed() -> Iterable[Result]:
+    bare, earlier = seconds("-c", "import numpy, pandas"), os.environ.get("EARLIER_RELEASE")
+    now = _plan_seconds()
+    for design, took in now.items():
+        baseline = f"importing NumPy and pandas: {bare:.1f} s"
+        yield Result(f"Plan, {design}", f"{took:.1f} s: {took / bare:.0f} times as long", baseline)
+    if earlier:
+        for design, before in _plan_seconds(PYTHONPATH=Path(earlier, "src").resolve()).items():
+            ratio, aim = before / now[design], TIMES_AS_FAST[design]
+            measured, baseline = f"{ratio:.1f} times as fast", f"earlier release: {before:.1f} s"
+            yield Result(f"Plan, {design}", measured, baseline, f"{aim} times", ratio >= aim)
+
+
+def _plan_seconds(**env: object) -> dict[str, float]:
+    """For the canonical protocol as it comes, and with adaptive = true."""
+    with tempfile.TemporaryDirectory() as folder:
+        once("-m", "gazespan", "init", lab := Path(folder, "lab"), **env)
+        fixed = lab / "experiments/canonical.toml"
+        adaptive = fixed.with_name("adaptive.toml")
+        text = fixed.read_text("utf-8").replace("adaptive = false", "adaptive = true")
+        adaptive.write_text(text, "utf-8")
+        plan = "-m", "gazespan", "plan", "--seed", 1, "--out", lab / "plan.html"
+        once(*plan, fixed, "--simulations", 100, **env)  # compiles
+        return {"fixed": once(*plan, fixed, **env), "adaptive": once(*plan, adaptive, **env)}
+
+
+def agreement(quick: bool) -> Iterable[Result]:
     for name in BUILT_IN:
         n = 8 if quick else 110
         plan, _ = forecast([find_task(name)], find_rig(None)[0], 1, {})

@@ -15,7 +15,7 @@ from benchmarks.result import Result, show
 _GAZESPAN = ("-m", "gazespan")
 
 
-def _once(*arguments: object, **env: object) -> float:
+def once(*arguments: object, **env: object) -> float:
     start = time.perf_counter()
     command, env = [sys.executable, *map(str, arguments)], {k: str(v) for k, v in env.items()}
     elsewhere = tempfile.gettempdir()  # in the checkout, its experiments/ would be the lab's
@@ -24,12 +24,12 @@ def _once(*arguments: object, **env: object) -> float:
 
 
 def seconds(*arguments: object) -> float:
-    return median(_once(*arguments) for _ in range(5))
+    return median(once(*arguments) for _ in range(5))
 
 
 def _pilot(out: Path, **env: object) -> float:
     shutil.rmtree(out, ignore_errors=True)
-    return _once(*_GAZESPAN, "pilot", "--seed", 1, "--out", out, **env)
+    return once(*_GAZESPAN, "pilot", "--seed", 1, "--out", out, **env)
 
 
 def _first_pilot(out: Path) -> float:
@@ -39,7 +39,7 @@ def _first_pilot(out: Path) -> float:
 
 def _score_afresh(session: Path) -> float:
     shutil.rmtree(session / "derived")
-    return _once(*_GAZESPAN, "score", session)
+    return once(*_GAZESPAN, "score", session)
 
 
 def measure(quick: bool) -> Iterator[Result]:
@@ -49,7 +49,7 @@ def measure(quick: bool) -> Iterator[Result]:
         took = median(run(*arguments) for _ in range(1 if quick else 5))
         return Result(what, f"{took:.1f} s", bare)
 
-    yield timed("--help", _once, *_GAZESPAN, "--help")
+    yield timed("--help", once, *_GAZESPAN, "--help")
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch, "pilots")
         yield timed("The first pilot of the seven tasks, which compiles", _first_pilot, out)
