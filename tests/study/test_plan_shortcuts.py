@@ -42,6 +42,16 @@ def test_simulated_people_are_scored_as_real_ones_are(design):
     assert scores.std(axis=0) == pytest.approx(in_a_study.std(axis=0), rel=0.05)
 
 
+def test_intervals_cover_k_in_the_longest_sessions():
+    design, rng = (
+        Design.crossed("partial-report", range(1, 8), (0, 1), 1400),
+        np.random.default_rng(0),
+    )
+    k, attention, guess = rng.uniform(2, 5, 300), rng.beta(20, 5, 300), rng.beta(9, 9, 300)
+    (fits,) = simulate_fits(design, [People(k, attention, guess, guess, 0 * k)], rng, None)
+    assert np.mean((fits.k_low < k) & (k < fits.k_high)) == pytest.approx(0.95, abs=0.035)
+
+
 @pytest.mark.long
 def test_simulated_adaptive_sessions_are_as_precise_as_those_chosen_trial_by_trial():
     design, rng = Design.crossed("canonical", range(1, 8), (0, 1), 8), np.random.default_rng(0)

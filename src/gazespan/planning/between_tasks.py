@@ -16,6 +16,7 @@ from gazespan.planning.question import Question, Rehearsal
 RELIABLE = 0.85
 MINUTES = (2, 4, 8, 16, 32)
 _FEWEST_TRIALS = 8
+_NEARLY_OWN = 0.1  # a length this close to the protocol's own would show nothing more
 _PEOPLE = 1000
 
 
@@ -89,6 +90,7 @@ def _forecast(candidate: Candidate, people: dict[str, np.ndarray], seed: int) ->
         return Length.of(n_trials, timed, true, found)
 
     counts = {timed.nearest(n) for n in map(timed.trials_in, MINUTES) if n >= _FEWEST_TRIALS}
+    counts = {n for n in counts if abs(n / timed.n_trials - 1) > _NEARLY_OWN}
     lengths = {n: length(n) for n in sorted({*counts, timed.n_trials})}
     return TaskForecast(
         **dict(lengths[timed.n_trials]),

@@ -19,8 +19,8 @@ from gazespan.models.capacity.fitting import fit_batch
 from gazespan.models.capacity.grid import Grid, interval
 from gazespan.models.capacity.posterior import likelihoods
 
-_FULL_GRID_TRIALS = 1400  # from this many up, guessing has the ordinary grid
-_COARSEST = 0.4  # as a share of that grid's values
+_COARSER_BELOW, _FINER_FROM = 1400, 3000  # trials: between these, the ordinary grid is used
+_COARSEST = 0.4  # as a share of its values
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,10 +84,20 @@ def simulate_fits(
     else:
         answers = _with_same_luck(design.n_trials, rates[0], rates[-1], rng)
         runs = [(design.n_trials, each) for each in answers[: len(groups)]]
-    # Fewer trials leave the guessing rate less certain, so it is summed out over fewer values.
-    fineness = np.clip(np.sqrt(design.n_trials.sum() / _FULL_GRID_TRIALS), _COARSEST, 1)
-    grid = replace(Grid.covering(design), guess_edges=Grid.covering(design, fineness).guess_edges)
+    grid = _grid_for(design)
     return [_fit(design.with_trials(trials), yes, grid) for trials, yes in runs]
+
+
+def _grid_for(design: Design) -> Grid:
+    """More trials make a narrower posterior, which needs a finer grid.
+
+    A short session's is coarser only in guessing. A population's fit needs every attention.
+    """
+    n_trials = design.n_trials.sum()
+    overall = max(np.sqrt(n_trials / _FINER_FROM), 1)
+    guessing = np.clip(np.sqrt(n_trials / _COARSER_BELOW), _COARSEST, overall)
+    guess_edges = Grid.covering(design, guessing).guess_edges
+    return replace(Grid.covering(design, overall), guess_edges=guess_edges)
 
 
 def _fit(design: Design, yes: Ints, grid: Grid) -> SimulatedFits:
