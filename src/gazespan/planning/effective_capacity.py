@@ -23,7 +23,7 @@ _KEY = (
 
 
 class LengthForecast(Length, GroupsForecast):
-    pass
+    """A row of the plan."""
 
 
 class EffectiveForecast(LengthForecast):

@@ -9,14 +9,7 @@ from scipy.special import gammaln, xlogy
 from gazespan.core import parallel
 from gazespan.core.errors import InputError
 from gazespan.models.capacity import kernel
-from gazespan.models.capacity.design import (
-    Design,
-    Detection,
-    Flags,
-    Floats,
-    Guessing,
-    check_model,
-)
+from gazespan.models.capacity.design import Design, Detection, Flags, Floats, Guessing, check_model
 from gazespan.models.capacity.equations import predict
 
 _BATCH = 200  # people in one job
@@ -85,10 +78,8 @@ def fit_batch(
         found["rough"], found["tolerance"] = True, 2e-6
 
     def search(who: slice) -> None:
-        points = kernel.point_buffer(design.largest_k)
-        kernel.search(
-            _cells(design, counts, who), levels[who], found[who], design.largest_k, points
-        )
+        cells, points = _cells(design, counts, who), kernel.point_buffer(design.largest_k)
+        kernel.search(cells, levels[who], found[who], design.largest_k, points)
 
     parallel.each(search, [(who,) for who in parallel.slices(counts, _BATCH)], threads=True)
     # Under the published rule every change is seen from one item earlier.
