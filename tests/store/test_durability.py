@@ -193,3 +193,8 @@ def test_a_table_held_open_by_a_spreadsheet_does_not_lose_the_report(tiny, monke
     assert len(rows(beside)) == 2
     assert beside.name in reported.notes[0]
     assert reported.report.stat().st_size > 0
+
+
+def test_a_line_holds_a_path_that_is_not_valid_unicode():
+    values = {"rig_file": b"/labs/caf\xe9/rig.toml".decode(errors="surrogateescape")}
+    assert json.loads(writer.as_line(values)) == values

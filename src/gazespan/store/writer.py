@@ -1,6 +1,7 @@
 """Writes a session's raw files, which only ever grow."""
 
 import contextlib
+import json
 import os
 import shutil
 import uuid
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from pydantic_core import to_json
+from pydantic_core import to_jsonable_python
 
 from gazespan.core.errors import InputError
 from gazespan.core.records import Attempt, GazeSpan, Header, Plan
@@ -83,7 +84,9 @@ def as_line(values: object) -> bytes:
     def plain(value: Any) -> Any:
         return value.tolist() if hasattr(value, "tolist") else str(value)
 
-    return to_json(values, ensure_ascii=True, inf_nan_mode="null", fallback=plain) + b"\n"
+    # pydantic's own writer refuses a path that is not valid Unicode, which Linux allows.
+    plain_values = to_jsonable_python(values, inf_nan_mode="null", fallback=plain)
+    return json.dumps(plain_values, separators=(",", ":")).encode() + b"\n"
 
 
 class SessionWriter:
