@@ -1,22 +1,19 @@
-"""`gazespan plan`: how long it takes, and how it agrees with full pilots of the same protocol.
+"""`gazespan plan`: its speed beside the release's, and how it agrees with full pilots."""
 
-To time an earlier release beside this one, set EARLIER_RELEASE to a checkout of it.
-"""
-
-import os
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
+from benchmarks.release import released
 from benchmarks.result import Result, show
-from benchmarks.start import once, seconds
+from benchmarks.start import once
 from gazespan.lab.folder import find_rig
 from gazespan.lab.tasks import BUILT_IN, find_task
 from gazespan.study.planning import forecast
 from tests.reference.pilots import figures, run_pilots
 
 LENGTH_TOLERANCE = 0.05
-TIMES_AS_FAST = {"fixed": 3, "adaptive": 5}  # as commit 736b6de
+TIMES_AS_FAST = {"fixed": 3, "adaptive": 5}
 
 
 def measure(quick: bool) -> Iterable[Result]:
@@ -25,16 +22,14 @@ def measure(quick: bool) -> Iterable[Result]:
 
 
 def speed() -> Iterable[Result]:
-    bare, earlier = seconds("-c", "import numpy, pandas"), os.environ.get("EARLIER_RELEASE")
     now = _plan_seconds()
-    for design, took in now.items():
-        baseline = f"importing NumPy and pandas: {bare:.1f} s"
-        yield Result(f"Plan, {design}", f"{took:.1f} s: {took / bare:.0f} times as long", baseline)
-    if earlier:
-        for design, before in _plan_seconds(PYTHONPATH=Path(earlier, "src").resolve()).items():
-            ratio, aim = before / now[design], TIMES_AS_FAST[design]
-            measured, baseline = f"{ratio:.1f} times as fast", f"earlier release: {before:.1f} s"
-            yield Result(f"Plan, {design}", measured, baseline, f"{aim} times", ratio >= aim)
+    with released() as release:
+        before = _plan_seconds(**release)
+    for design, aim in TIMES_AS_FAST.items():
+        ratio = before[design] / now[design]
+        measured = f"{now[design]:.1f} s: {ratio:.1f} times as fast"
+        baseline = f"the release: {before[design]:.1f} s"
+        yield Result(f"Plan, {design}", measured, baseline, f"{aim} times", ratio >= aim)
 
 
 def _plan_seconds(**env: object) -> dict[str, float]:
