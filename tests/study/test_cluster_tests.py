@@ -33,6 +33,15 @@ def test_p_is_that_of_counting_every_flip():
     assert largest.p == pytest.approx(np.mean(masses >= masses[0] - 1e-9))
 
 
+def test_groups_are_compared_by_every_flip_about_their_common_mean():
+    values = np.random.default_rng(1).normal(size=(8, 1)) + np.c_[[3, 3, 3, 0, 0, 0, 0, 0]]
+    flipped = np.array(list(itertools.product([1, -1], repeat=8))) * (values - values.mean()).T
+    t = scipy.stats.ttest_ind(flipped[:, :3], flipped[:, 3:], axis=1, equal_var=False).statistic
+    (found,) = cluster_test([[values[:3]], [values[3:]]])
+    assert found.mass == pytest.approx(t[0])
+    assert found.p == pytest.approx(np.mean(abs(t) >= t[0] - 1e-9))
+
+
 def test_a_cluster_does_not_run_from_one_course_into_the_next():
     values = np.random.default_rng(1).normal(5, 1, (8, 4))
     found = cluster_test([[values, values + 1]])

@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
+from gazespan.gaze.courses.epochs import average
 from gazespan.group.statistics import ALPHA, MIN_GROUP, Floats
 
 _FEW_PERMUTATIONS = 256
@@ -30,7 +31,7 @@ class Cluster(NamedTuple):
 
 
 def least_p(sizes: Sequence[int]) -> float:
-    """The least p that one sample, or two, of these `sizes` can give."""
+    """The least p that one sample, or two, of these `sizes` can support."""
     if min(sizes) < MIN_GROUP:
         return 1.0
     return 2 / (2 ** sizes[0] if len(sizes) == 1 else math.comb(sum(sizes), sizes[0]))
@@ -44,15 +45,14 @@ def cluster_test(
     Parameters
     ----------
     samples
-        One sample, to test against 0 by flipping people's signs; or two, to compare by shuffling
-        people. Each is a list of courses, with a row for each person. NaN is missing, and a time
-        that under half of a sample has is not tested.
+        One sample, to test against 0; or two, to compare. Each is a list of courses, with a row
+        for each person. NaN is missing, and a time that under half of a sample has is not tested.
     n_tests
         The number of tests for which the caller will correct p, which sets its precision.
     least_error
         A floor for the standard error of t, so that a tiny difference cannot make a cluster.
     """
-    from mne.stats import permutation_cluster_1samp_test, permutation_cluster_test
+    from mne.stats import permutation_cluster_1samp_test as flip_signs
 
     # Side by side, with an empty column after each course so that no cluster spans two.
     starts = np.cumsum([0, *(course.shape[1] + 1 for course in samples[0])])
@@ -62,14 +62,20 @@ def cluster_test(
     ]
     pooled = np.vstack(arrays)
     untested = (~np.isnan(pooled)).sum(axis=0) < max(len(pooled) / 2, MIN_GROUP)
-    for array in (*arrays, pooled):
-        array[:, untested] = np.nan
+    pooled[:, untested] = np.nan
     # Of each run of untested times, one is enough to keep clusters apart.
     kept = np.flatnonzero(~untested | np.append(True, ~untested[:-1]))
-    arrays, pooled = [array.take(kept, axis=1) for array in arrays], pooled.take(kept, axis=1)
+    pooled = pooled.take(kept, axis=1)
 
     floor = max(least_error, _ROUNDING) ** 2
-    seed_name = "rng" if "rng" in signature(permutation_cluster_test).parameters else "seed"  # 1.13
+    seed_name = "rng" if "rng" in signature(flip_signs).parameters else "seed"  # 1.13
+    if len(arrays) == 1:
+        values, stat_fun = np.nan_to_num(pooled), _t_against_zero(pooled, floor)
+    else:
+        # A wild bootstrap, of each person's distance from the mean of all. Shuffling people would
+        # mix the groups' spreads, and find too much where the smaller group varies more.
+        values = pooled - average(pooled)[0]
+        stat_fun = partial(_welchs_t, n_first=len(arrays[0]), floor=floor)
 
     def run(n_permutations: int) -> list[Cluster]:
         settings = {
@@ -81,13 +87,7 @@ def cluster_test(
         }
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # it warns when there is no cluster
-            if len(arrays) == 1:
-                values, stat_fun = np.nan_to_num(pooled), _t_against_zero(pooled, floor)
-                found = permutation_cluster_1samp_test(values, stat_fun=stat_fun, **settings)
-            else:
-                stat_fun = partial(_welchs_t, floor=floor)
-                found = permutation_cluster_test(arrays, stat_fun=stat_fun, **settings)
-        t, runs, ps, _ = found
+            t, runs, ps, _ = flip_signs(values, stat_fun=stat_fun, **settings)
         clusters = []
         for (columns,), p in zip(runs, ps, strict=True):
             first, last = kept[columns[[0, -1]]]
@@ -117,10 +117,10 @@ def _t_against_zero(values: Floats, floor: float) -> Callable[[Floats], Floats]:
     return t
 
 
-def _welchs_t(*groups: Floats, floor: float) -> Floats:
+def _welchs_t(people: Floats, n_first: int, floor: float) -> Floats:
     """Unlike the pooled t, it keeps its level when the smaller group varies more."""
     means, variance, enough = [], 0, True
-    for group in groups:
+    for group in (people[:n_first], people[n_first:]):
         known = ~np.isnan(group)
         values, n = np.where(known, group, 0), known.sum(axis=0)
         enough, n = enough & (n >= max(len(group) / 2, MIN_GROUP)), np.maximum(n, 2)

@@ -120,7 +120,8 @@ def _findings(cohort: _CohortCourses, planned: Sequence[Comparison], n_tests: in
         found.methods.append(
             "Time courses were tested by cluster permutation (Maris & Oostenveld, 2007) in "
             "MNE-Python, on people's means in 20 ms steps, with clusters formed at a two-sided p "
-            f"of .05 and weighed by their sum of t. p was Bonferroni-corrected for the study's "
+            f"of .05 and weighed by their sum of t. Groups were compared by flipping the signs of "
+            "people's distances from the overall mean. p was Bonferroni-corrected for the study's "
             f"{count(n_tests, 'such test')}, and doubled to allow for unequal numbers of trials."
         )
         found.methods += filter(None, [parted])
