@@ -135,3 +135,16 @@ def test_quick_k_is_answered_and_rated_by_clicks(lab):
     assert lab.finish()[0] == 0
     given = [[each.response for each in a.answers.values()] for a in lab.stored("quick-k").scored]
     assert given == [["change", "3"], ["same", "1"]]
+
+
+@pytest.mark.long
+def test_a_battery_goes_on_when_a_finished_part_cannot_be_scored(lab):
+    for task in ("canonical", "partial-report"):
+        merged_protocol(lab.folder / "experiments", task, TWO)
+    lab.start(*RUN, "canonical", "partial-report", "--tracker", "none")
+    first = lab.wait_for(lambda: lab.stored("canonical")).folder
+    (first / "derived").write_text("A file, where the folder should go.")
+    lab.wait_for(lambda: lab.stored("partial-report").finished, ["space", "f"])
+    code, terminal = lab.finish()
+    assert code == 0 and "canonical is stored, but was not scored" in " ".join(terminal.split())
+    assert (lab.stored("partial-report").folder / "derived/report.html").is_file()

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from gazespan.cli import terminal
 from gazespan.cli.console import console_for
+from gazespan.core.errors import InputError
 from gazespan.core.waiting import waiting
 
 if TYPE_CHECKING:
     from gazespan.core.devices import Tracker
     from gazespan.lab.apparatus import TrackerChoice
     from gazespan.lab.enrolment import Part
+    from gazespan.lab.scoring.session import Reported
 
 
 def run_in_person(
@@ -30,7 +32,7 @@ def run_in_person(
     from gazespan.lab.apparatus import Apparatus
     from gazespan.lab.folder import is_lab_rig
     from gazespan.lab.running import run_segment
-    from gazespan.lab.scoring.session import report_session, warm_up
+    from gazespan.lab.scoring.session import warm_up
     from gazespan.lab.tasks import resume_command
     from gazespan.runtime.signals import stop_on_signals
 
@@ -62,13 +64,31 @@ def run_in_person(
                             folder, task, devices, on_trial, around, stop, rig, followed
                         )
                     # The farewell stays on the screen meanwhile.
-                    with waiting("Scoring"):
-                        reported = report_session(folder, task=str(task.script))
+                    reported = _scored(part, may_fail=followed and not stopped)
                 finally:
                     with contextlib.suppress(OSError):  # the terminal may have been closed
                         terminal.out.print(f"The data are in {folder}")
-                if console:
-                    console.report(reported)
-                terminal.summary(reported)
-                if not reported.result.finished or (followed and (stopped or stop.reason)):
+                if reported:
+                    if console:
+                        console.report(reported)
+                    terminal.summary(reported)
+                is_unfinished = reported and not reported.result.finished
+                if is_unfinished or (followed and (stopped or stop.reason)):
                     return terminal.out.print(f"To go on: {resume_command(folder, task)}")
+
+
+def _scored(part: Part, may_fail: bool) -> Reported | None:
+    """With `may_fail`, a failure does not cost the tasks to come: scoring can be done again."""
+    from gazespan.lab.scoring.session import report_session
+    from gazespan.store.reader import read_session
+
+    try:
+        with waiting("Scoring"):
+            return report_session(part.folder, task=str(part.task.script))
+    except Exception as error:  # a lab's own scorer may raise anything
+        if not (may_fail and read_session(part.folder).finished):
+            raise
+        cause = error if isinstance(error, InputError) else repr(error)
+        later = f'The battery goes on. Afterwards, run: gazespan score "{part.folder}"'
+        terminal.notes([f"{part.task.name} is stored, but was not scored. {cause}", later])
+        return None
