@@ -26,7 +26,7 @@ def saved(tmp_path):
         for name, content in files.items():
             (path := tmp_path / "lab" / name).parent.mkdir(parents=True, exist_ok=True)
             text = content if isinstance(content, str) else content.to_csv(index=False)
-            path.write_text(text, encoding="utf-8")
+            path.write_bytes(text.encode())
         return tmp_path / "lab"
 
     return save
