@@ -120,10 +120,14 @@ def _findings(cohort: _CohortCourses, planned: Sequence[Comparison], n_tests: in
         found.methods.append(
             "Time courses were tested by cluster permutation (Maris & Oostenveld, 2007) in "
             "MNE-Python, on people's means in 20 ms steps, with clusters formed at a two-sided p "
-            f"of .05 and weighed by their sum of t. Groups were compared by flipping the signs of "
-            "people's distances from the overall mean. p was Bonferroni-corrected for the study's "
+            "of .05 and weighed by their sum of t. p was Bonferroni-corrected for the study's "
             f"{count(n_tests, 'such test')}, and doubled to allow for unequal numbers of trials."
         )
+        if any(each.factor == GROUP for each in planned):
+            found.methods.append(
+                "Groups were compared by flipping the signs of people's distances from the overall "
+                "mean (a wild bootstrap)."
+            )
         found.methods += filter(None, [parted])
     else:
         blocks.append("There are too few people, or levels, to test the time courses.")
@@ -131,7 +135,7 @@ def _findings(cohort: _CohortCourses, planned: Sequence[Comparison], n_tests: in
         found.results.append(_NOT_WHEN)
     if expected:
         found.results.append(
-            f"Exploratory: Conditions with different displays also differed in "
+            "Exploratory: Conditions with different displays also differed in "
             f"{listed(dict.fromkeys(expected))}."
         )
     if not found.results and any(corrected(each.least_p, n_tests) < ALPHA for each in planned):
