@@ -63,7 +63,7 @@ def study_page(study: Study, out: Path) -> Page:
         simulated=_banner(study, any_real),
         cautions=[*top.cautions, *_cautions(study, pools), *study.notes],
         headline=top.headline,
-        summary=top.summary,
+        summary=list(dict.fromkeys(top.summary)),  # tasks may share a remark
         sections=[
             *(section for section in top.sections if not section.folded),
             *_exclusions(study, out),
