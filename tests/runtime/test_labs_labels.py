@@ -66,7 +66,8 @@ def labs_protocol(folder, code, *changes):
 
 def piloted(capsys, folder, code, *changes):
     protocol = labs_protocol(folder, code, *changes)
-    done = command(capsys, "pilot", protocol, "--out", folder / "out", "--set", "blinks_per_min=60")
+    blinking = "--set", "blinks_per_min=60", "--seed", 1
+    done = command(capsys, "pilot", protocol, "--out", folder / "out", *blinking)
     assert done.code == 0, done.err
     return rows(folder / "out/sim-001/canonical/visit-1/derived/trials.csv")
 
