@@ -1,6 +1,6 @@
 """`gazespan dwell` as a whole command, beside other readers that only load the same files.
 
-MNE and pymovements are not dependencies. Install them here, or set PEERS_PYTHON to a Python that
+gazespan does not need MNE or pymovements. Install them here, or set PEERS_PYTHON to a Python that
 has them.
 """
 

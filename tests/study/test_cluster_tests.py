@@ -9,7 +9,8 @@ import scipy
 
 from gazespan.gaze.courses.courses import Courses
 from gazespan.group.clusters import cluster_test
-from gazespan.group.course_tests import comparisons
+from gazespan.group.course_tests import comparisons, corrected
+from gazespan.group.statistics import p_text
 from gazespan.study.time_courses import _in_words
 from tests.support import command, merged_protocol
 
@@ -40,6 +41,32 @@ def test_groups_are_compared_by_every_flip_about_their_common_mean():
     (found,) = cluster_test([[values[:3]], [values[3:]]])
     assert found.mass == pytest.approx(t[0])
     assert found.p == pytest.approx(np.mean(abs(t) >= t[0] - 1e-9))
+
+
+def test_clusters_and_their_p_are_those_of_mne():
+    from mne.stats import permutation_cluster_1samp_test
+
+    noise = np.random.default_rng(6).normal(size=(11, 80))
+    values = scipy.ndimage.gaussian_filter1d(noise, 2) + np.repeat([0, 0.3, 0, -0.25], 20)
+    t, runs, ps, _ = permutation_cluster_1samp_test(values, n_permutations="all", verbose="error")
+    pairs = zip(runs, ps, strict=True)
+    theirs = sorted((run[0], run[-1] + 1, t[run].sum(), p) for (run,), p in pairs)
+    ours = sorted((c.columns.start, c.columns.stop, c.mass, c.p) for c in cluster_test([[values]]))
+    # MNE leaves out one of the 1,024 flips.
+    assert len(ours) > 2 and np.array(ours) == pytest.approx(np.array(theirs), abs=1e-3)
+
+
+@pytest.mark.parametrize("size", [0.1, 0.2, 0.3])
+def test_p_from_random_flips_is_near_that_of_all_of_them(size):
+    values = scipy.stats.zscore(np.random.default_rng(7).normal(size=(40, 1))) + 0.25 + size
+    exact = scipy.stats.ttest_1samp(values[:, 0], 0).pvalue  # for one time, and normal data
+    assert cluster_test([[values]], n_tests=50)[0].p == pytest.approx(exact, rel=0.3)
+
+
+@pytest.mark.parametrize("n_tests", [1, 8])
+def test_a_p_that_no_flip_reaches_is_written_as_a_bound(n_tests):
+    (found,) = cluster_test([[np.random.default_rng(8).normal(3, 1, (30, 5))]], n_tests)
+    assert p_text(corrected(found.p, n_tests)) == "p < .001"
 
 
 def test_a_cluster_does_not_run_from_one_course_into_the_next():

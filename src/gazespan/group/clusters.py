@@ -1,25 +1,26 @@
-"""Cluster permutation tests of time courses (Maris & Oostenveld, 2007), by MNE-Python.
+"""Cluster permutation tests of time courses (Maris & Oostenveld, 2007).
 
 A cluster is a run of times at which t passes its 5% threshold, and its mass is their sum. The test
 says that the data differ somewhere. It does not say when that begins or ends.
 """
 
 import math
-import warnings
-from collections.abc import Callable, Sequence
-from functools import partial
-from inspect import signature
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 import scipy
+from numpy.typing import NDArray
 
+from gazespan.core.parallel import slices
 from gazespan.gaze.courses.epochs import average
 from gazespan.group.statistics import ALPHA, MIN_GROUP, Floats
 
-_FEW_PERMUTATIONS = 256
-# For each test that p is corrected for. A p near the corrected limit rests on dozens of them.
-_ENOUGH_PER_TEST, _MANY_PER_TEST = 400, 2000
+# For each test that p is corrected for, which lets a corrected p fall below .001.
+_MOST_FLIPS_PER_TEST = 2000
+# Once this many flips have matched the largest cluster, its p is known to about a tenth of itself.
+_ENOUGH_MATCHES = 100
+_BATCH = 32  # flips, whose t values fit in the processor's cache
 _ROUNDING = 1e-6
 
 
@@ -52,78 +53,97 @@ def cluster_test(
     least_error
         A floor for the standard error of t, so that a tiny difference cannot make a cluster.
     """
-    from mne.stats import permutation_cluster_1samp_test as flip_signs
-
     # Side by side, with an empty column after each course so that no cluster spans two.
     starts = np.cumsum([0, *(course.shape[1] + 1 for course in samples[0])])
     arrays = [
         np.hstack([np.pad(c, ((0, 0), (0, 1)), constant_values=np.nan) for c in courses])
         for courses in samples
     ]
-    pooled = np.vstack(arrays)
-    untested = (~np.isnan(pooled)).sum(axis=0) < max(len(pooled) / 2, MIN_GROUP)
-    pooled[:, untested] = np.nan
+    enough = [(~np.isnan(a)).sum(axis=0) >= max(len(a) / 2, MIN_GROUP) for a in arrays]
+    tested = np.all(enough, axis=0)
     # Of each run of untested times, one is enough to keep clusters apart.
-    kept = np.flatnonzero(~untested | np.append(True, ~untested[:-1]))
-    pooled = pooled.take(kept, axis=1)
+    kept = np.flatnonzero(tested | np.roll(tested, 1))
+    # Two samples get a wild bootstrap, of each person's distance from the mean of all. Shuffling
+    # people would mix the groups' spreads, and find too much where the smaller group varies more.
+    centre = average(np.vstack(arrays))[0] if len(arrays) > 1 else 0
+    test = _FlippedTest(
+        [np.where(tested, a - centre, np.nan)[:, kept] for a in arrays], least_error
+    )
 
-    floor = max(least_error, _ROUNDING) ** 2
-    seed_name = "rng" if "rng" in signature(flip_signs).parameters else "seed"  # 1.13
-    if len(arrays) == 1:
-        values, stat_fun = np.nan_to_num(pooled), _t_against_zero(pooled, floor)
+    firsts, lasts, masses = test.clusters(np.ones((1, test.n_people)))
+    if not len(masses):
+        return []
+    ps = test.p_values(abs(masses), _MOST_FLIPS_PER_TEST * n_tests)
+    clusters = []
+    for first, last, mass, p in zip(kept[firsts], kept[lasts], masses, ps, strict=True):
+        course = int(starts.searchsorted(first, "right")) - 1
+        columns = slice(first - starts[course], last + 1 - starts[course])
+        clusters.append(Cluster(course, columns, float(mass), float(p)))
+    return sorted(clusters, key=lambda cluster: -abs(cluster.mass))
+
+
+class _Sample:
+    """Flipping people's signs changes neither the counts nor the sums of squares."""
+
+    def __init__(self, values: Floats) -> None:
+        n = np.maximum((~np.isnan(values)).sum(axis=0), 2)
+        self.shares, self.df = np.nan_to_num(values) / n, n - 1.0
+        self.mean_square = np.nansum(values**2, axis=0) / n
+
+    def mean_and_its_variance(self, signs: Floats) -> tuple[Floats, Floats]:
+        mean = signs @ self.shares
+        return mean, (self.mean_square - mean**2) / self.df
+
+
+class _FlippedTest:
+    """One sample's t, or Welch's t of two, for many flips at once. The last column is empty."""
+
+    def __init__(self, arrays: Sequence[Floats], least_error: float) -> None:
+        self.samples = [_Sample(values) for values in arrays]
+        self.n_first, self.n_people = len(arrays[0]), sum(map(len, arrays))
+        self.least_variance = max(least_error, _ROUNDING) ** 2
+        self.threshold = scipy.stats.t.isf(ALPHA / 2, self.n_people - len(arrays))
+
+    def t(self, signs: Floats) -> Floats:
+        """A row for each row of `signs`, which has a column for each person."""
+        mean, variance = self.samples[0].mean_and_its_variance(signs[:, : self.n_first])
+        for other in self.samples[1:]:
+            its_mean, its_variance = other.mean_and_its_variance(signs[:, self.n_first :])
+            mean, variance = mean - its_mean, variance + its_variance
+        return mean / np.sqrt(np.maximum(variance, self.least_variance))
+
+    def clusters(self, signs: Floats) -> tuple[NDArray[np.intp], NDArray[np.intp], Floats]:
+        """Each one's first and last place, with the rows of t laid end to end, and its mass."""
+        t = self.t(signs).ravel()
+        side = (t > self.threshold).astype(np.int8) - (t < -self.threshold)
+        # Between these edges, t stays above the threshold, below it, or within it.
+        edges = np.flatnonzero(np.diff(side, prepend=np.int8(0)) != 0)
+        beyond = np.flatnonzero(side[edges])
+        return edges[beyond], edges[beyond + 1] - 1, np.add.reduceat(t, edges)[beyond]
+
+    def p_values(self, sizes: Floats, most_flips: int) -> Floats:
+        """The share of flips whose largest cluster is at least each of these `sizes`."""
+        matches, n_flips = np.ones(len(sizes)), 1  # the data as they are count as one
+        for signs in _flips(self.n_people, most_flips):
+            firsts, _, masses = self.clusters(signs)
+            largest = np.zeros(len(signs))
+            np.maximum.at(largest, firsts // len(self.samples[0].df), abs(masses))
+            matches += (largest[:, None] >= sizes * (1 - _ROUNDING)).sum(axis=0)
+            n_flips += len(signs)
+            if matches.min() >= _ENOUGH_MATCHES:
+                break
+        return matches / n_flips
+
+
+def _flips(n_people: int, most: int) -> Iterator[Floats]:
+    """Batches of rows of signs: `most` at random, or all there are, in a random order."""
+    rng = np.random.default_rng(0)
+    # Flipping everyone gives the same clusters, so half of the ways stand for all.
+    n_ways = 2 ** (n_people - 1)
+    if n_ways <= most:
+        ways = rng.permutation(np.arange(1, n_ways))  # whose bits say who is flipped
+        for batch in slices(ways, _BATCH):
+            yield 1.0 - 2 * (ways[batch, None] >> np.arange(n_people) & 1)
     else:
-        # A wild bootstrap, of each person's distance from the mean of all. Shuffling people would
-        # mix the groups' spreads, and find too much where the smaller group varies more.
-        values = pooled - average(pooled)[0]
-        stat_fun = partial(_welchs_t, n_first=len(arrays[0]), floor=floor)
-
-    def run(n_permutations: int) -> list[Cluster]:
-        settings = {
-            "threshold": scipy.stats.t.isf(ALPHA / 2, len(pooled) - len(arrays)),
-            "n_permutations": n_permutations,
-            seed_name: 0,
-            "buffer_size": None,
-            "verbose": "error",
-        }
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # it warns when there is no cluster
-            t, runs, ps, _ = flip_signs(values, stat_fun=stat_fun, **settings)
-        clusters = []
-        for (columns,), p in zip(runs, ps, strict=True):
-            first, last = kept[columns[[0, -1]]]
-            course = int(starts.searchsorted(first, "right")) - 1
-            own = slice(first - starts[course], last + 1 - starts[course])
-            clusters.append(Cluster(course, own, float(t[columns].sum()), float(p)))
-        return sorted(clusters, key=lambda cluster: -abs(cluster.mass))
-
-    clusters = run(_FEW_PERMUTATIONS)
-    # A p is worked out more closely if it might survive correction, and again if that is in doubt.
-    if clusters and clusters[0].p <= 2 * ALPHA / n_tests + 2 / _FEW_PERMUTATIONS:
-        clusters = run(_ENOUGH_PER_TEST * n_tests)
-        if ALPHA / 5 < clusters[0].p * n_tests < ALPHA:
-            clusters = run(_MANY_PER_TEST * n_tests)
-    return clusters
-
-
-def _t_against_zero(values: Floats, floor: float) -> Callable[[Floats], Floats]:
-    """Flipping signs changes neither the counts nor the sums of squares."""
-    n, squares = np.maximum((~np.isnan(values)).sum(axis=0), 2), np.nansum(values**2, axis=0)
-
-    def t(flipped: Floats) -> Floats:
-        mean = flipped.sum(axis=0) / n
-        variance = (squares - n * mean**2) / (n - 1) / n
-        return np.asarray(mean / np.sqrt(np.maximum(variance, floor)))
-
-    return t
-
-
-def _welchs_t(people: Floats, n_first: int, floor: float) -> Floats:
-    """Unlike the pooled t, it keeps its level when the smaller group varies more."""
-    means, variance, enough = [], 0, True
-    for group in (people[:n_first], people[n_first:]):
-        known = ~np.isnan(group)
-        values, n = np.where(known, group, 0), known.sum(axis=0)
-        enough, n = enough & (n >= max(len(group) / 2, MIN_GROUP)), np.maximum(n, 2)
-        means.append(mean := values.sum(axis=0) / n)
-        variance = variance + ((values**2).sum(axis=0) - n * mean**2) / (n - 1) / n
-    return np.where(enough, (means[0] - means[1]) / np.sqrt(np.maximum(variance, floor)), 0)
+        for _ in range(0, most, _BATCH):
+            yield rng.choice([-1.0, 1.0], (_BATCH, n_people))

@@ -118,8 +118,8 @@ def _findings(cohort: _CohortCourses, planned: Sequence[Comparison], n_tests: in
         if parted := _parted(planned):
             blocks.append(parted)
         found.methods.append(
-            "Time courses were tested by cluster permutation (Maris & Oostenveld, 2007) in "
-            "MNE-Python, on people's means in 20 ms steps, with clusters formed at a two-sided p "
+            "Time courses were tested by cluster permutation (Maris & Oostenveld, 2007), "
+            "on people's means in 20 ms steps, with clusters formed at a two-sided p "
             "of .05 and weighed by their sum of t. p was Bonferroni-corrected for the study's "
             f"{count(n_tests, 'such test')}, and doubled to allow for unequal numbers of trials."
         )
