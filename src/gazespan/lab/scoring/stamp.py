@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import uuid
+import zlib
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -11,7 +12,6 @@ from typing import Any
 
 from gazespan.core.records import Header
 from gazespan.core.scoring import ScoringOptions
-from gazespan.core.settings import sha256
 from gazespan.lab.scoring.session_tables import TABLES
 from gazespan.lab.tasks import OWN, ParadigmType, paradigm_name
 from gazespan.store.layout import DERIVED, RAW_FILES, filed_under
@@ -41,7 +41,8 @@ def stored_result(
 
 def stamp_of(inputs: bytes, result: dict[str, Any], files: Iterable[bytes]) -> str:
     """Hash a scoring's inputs, its result, and its files in the order of `STAMPED`."""
-    return hashlib.sha256(b"".join([inputs, json.dumps(result).encode(), *files])).hexdigest()
+    checksums = [zlib.crc32(content) for content in files]
+    return hashlib.sha256(inputs + json.dumps([result, checksums]).encode()).hexdigest()
 
 
 def inputs_of(folder: Path, header: Header, kind: ParadigmType, options: ScoringOptions) -> bytes:
@@ -50,7 +51,7 @@ def inputs_of(folder: Path, header: Header, kind: ParadigmType, options: Scoring
     own = paradigm_name(kind) == OWN and uuid.uuid4().hex
     hashed = [folder / name for name in RAW_FILES] + ([Path(options.aois)] if options.aois else [])
     # A file that is missing is reported by its reader, with more help than we could give here.
-    contents = [path.is_file() and sha256(path) for path in hashed]
+    contents = [path.is_file() and _checksum(path) for path in hashed]
     # An EDF that has arrived, a sync client's copy, or a move to another participant's folder.
     others = [(p.name, p.stat().st_size) for p in sorted(folder.glob("[!.]*")) if p.is_file()]
     place = filed_under(folder, header.task, header.visit)
@@ -58,6 +59,15 @@ def inputs_of(folder: Path, header: Header, kind: ParadigmType, options: Scoring
     return json.dumps(
         [contents, others, place, versions, asdict(replace(options, pool=()))]
     ).encode()
+
+
+def _checksum(path: Path) -> int:
+    """CRC-32 misses one change in four billion, and reads a study's gigabytes fastest."""
+    crc = 0
+    with path.open("rb") as file:
+        while chunk := file.read(2**18):
+            crc = zlib.crc32(chunk, crc)
+    return crc
 
 
 def remove_derived(folder: Path) -> None:
