@@ -150,7 +150,6 @@ def _plot(files: dict[str, Traced], request: TraceRequest, measure: str, csv: Pa
     chart = recordings_chart(courses, label, request.at or "the trial's start", rows, caveat)
     names = (f"{csv.stem}{f'-{n}' if n > 1 else ''}.png" for n in itertools.count(1))
     path = next(path for path in map(csv.with_name, names) if not path.exists() and path != csv)
-    assert chart.render
     with path.open("xb") as file:
-        file.write(chart.render("png", ""))
+        file.write(chart.file("png"))
     terminal.err.print(f"Saved {path}")

@@ -1,10 +1,10 @@
 """Matplotlib figures in the reports' one style."""
 
-import base64
 import io
 import textwrap
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 
@@ -90,22 +90,26 @@ def chart(
         Left, bottom, right and top, in inches. They are fixed because an automatic layout doubles
         the time that a participant waits for the report.
     """
+    (width, height), (left, bottom, right, top) = size, margins
+    with _styled():
+        figure = Figure(figsize=size)
+        figure.subplots_adjust(left / width, bottom / height, 1 - right / width, 1 - top / height)
+        draw(figure)
+        corner = figure.text(1, 0, "", color=PINK, ha="right", va="bottom")
 
     @cache
     def render(form: str, label: str) -> bytes:
-        (width, height), (left, bottom, right, top) = size, margins
         file, dates = io.BytesIO(), {"CreationDate" if form == "pdf" else "Date": None}
-        with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
-            warnings.filterwarnings("ignore", "Glyph")  # an SVG's text is drawn by the browser
-            figure = Figure(figsize=size)
-            figure.subplots_adjust(
-                left / width, bottom / height, 1 - right / width, 1 - top / height
-            )
-            draw(figure)
-            if label:
-                figure.text(1, 0, label, color=PINK, ha="right", va="bottom", weight="bold")
+        corner.set_text(label)
+        with _styled():
             figure.savefig(file, format=form, metadata=dates | {"Creator": None})
         return file.getvalue()
 
-    encoded = base64.b64encode(render("svg", "")).decode()
-    return Chart(f"data:image/svg+xml;base64,{encoded}", caption, size[0], render)
+    return Chart(render, caption, width)
+
+
+@contextmanager
+def _styled() -> Iterator[None]:
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph")  # an SVG's text is drawn by the browser
+        yield

@@ -1,5 +1,6 @@
 """What a report is made of. Every string is plain text, and is escaped on the page."""
 
+import base64
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,10 +19,17 @@ class Stat:
 class Chart:
     """Made by `report.charts.chart`. Neighbouring charts share a row where they fit."""
 
-    source: str  # a data: URI
+    render: Callable[[str, str], bytes]  # as "svg", "pdf" or "png", with a label on it
     caption: str
     width_in: float
-    render: Callable[[str, str], bytes] | None = None  # as "svg" or "pdf", with a label on it
+    label: str = ""  # for its corner. A study marks figures of simulated data so
+
+    def file(self, form: str) -> bytes:
+        return self.render(form, self.label)
+
+    @property
+    def source(self) -> str:
+        return f"data:image/svg+xml;base64,{base64.b64encode(self.file('svg')).decode()}"
 
 
 @dataclass(frozen=True)
@@ -86,8 +94,6 @@ class Section:
         Paragraphs as text, tables and charts, in order.
     folded
         Shut until it is clicked, for detail that few readers need.
-    simulated
-        A study sets this, and labels the section's figure files so.
     in_manuscript
         Whether a study's manuscript has its paragraphs.
     """
@@ -95,7 +101,6 @@ class Section:
     title: str
     blocks: Sequence[Content]
     folded: bool = False
-    simulated: bool = False
     in_manuscript: bool = False
 
 

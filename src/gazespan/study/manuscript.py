@@ -52,11 +52,10 @@ def text(page: Page) -> str:
 
 
 def figures(page: Page) -> Iterator[tuple[str, bytes]]:
-    """By file name. A figure of simulated data says so on its face."""
-    for name, section, chart in _charts(page):
-        for form in ("svg", "pdf") if chart.render else ():
-            assert chart.render
-            yield f"{name}.{form}", chart.render(form, "SIMULATED" if section.simulated else "")
+    """By file name."""
+    for name, _, chart in _charts(page):
+        for form in ("svg", "pdf"):
+            yield f"{name}.{form}", chart.file(form)
 
 
 def _charts(page: Page) -> Iterator[tuple[str, Section, Chart]]:

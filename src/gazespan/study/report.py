@@ -13,7 +13,7 @@ from gazespan.group.gaze_measures import gaze_findings
 from gazespan.group.reliability import between_tasks
 from gazespan.group.sentences import untested_covariates
 from gazespan.report.page import Page
-from gazespan.report.section import Link, Section, Stat, Table
+from gazespan.report.section import Chart, Link, Section, Stat, Table
 from gazespan.study.entries import Entry, Pool, Study, tally
 from gazespan.study.methods import methods
 from gazespan.study.output import session_report
@@ -55,7 +55,7 @@ def study_page(study: Study, out: Path) -> Page:
             folded += [replace(section, folded=True) for section in own]
     for alike in grouped(analysed, lambda pool: pool.first.origin).values():
         sections = top.sections if alike[0] in leading else folded
-        sections += _marked(between_tasks([pool.cohort for pool in alike]), alike[0])
+        sections += between_tasks([pool.cohort for pool in alike])
     return Page(
         title=f"Study of {study.source.resolve().name}",
         subtitle=f"{count(len(study.entries), 'session')} · "
@@ -80,7 +80,12 @@ def _text(title: str, paragraphs: Sequence[str]) -> Section:
 
 
 def _marked(sections: Iterable[Section], pool: Pool) -> list[Section]:
-    return [replace(section, simulated=bool(pool.first.origin)) for section in sections]
+    """A figure of simulated data says so on its face, wherever it is pasted."""
+    label, marked = "SIMULATED" if pool.first.origin else "", []
+    for section in sections:
+        blocks = [replace(b, label=label) if isinstance(b, Chart) else b for b in section.blocks]
+        marked.append(replace(section, blocks=blocks))
+    return marked
 
 
 def _people(pools: Sequence[Pool], unreadable: int) -> Stat:

@@ -130,7 +130,7 @@ def warm_up(task: Task) -> None:
     for module in ("gazespan.gaze.kernel", "scipy.ndimage"):
         importlib.import_module(module)
     task.paradigm.analysis.warm_up(task.protocol)
-    chart(lambda figure: figure.subplots(), "")
+    chart(lambda figure: figure.subplots(), "").file("svg")
 
 
 def session_trials(session: StoredSession, paradigm: Paradigm[Any] | None) -> pd.DataFrame:
