@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from gazespan.core.parallel import slices
 from gazespan.gaze.courses.epochs import average
@@ -73,7 +74,8 @@ def cluster_test(
     firsts, lasts, masses = test.clusters(np.ones((1, test.n_people)))
     if not len(masses):
         return []
-    ps = test.p_values(abs(masses), _MOST_FLIPS_PER_TEST * n_tests)
+    with threadpool_limits(1):  # on such small matrices, more threads only wait for one another
+        ps = test.p_values(abs(masses), _MOST_FLIPS_PER_TEST * n_tests)
     clusters = []
     for first, last, mass, p in zip(kept[firsts], kept[lasts], masses, ps, strict=True):
         course = int(starts.searchsorted(first, "right")) - 1
