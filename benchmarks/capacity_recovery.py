@@ -40,7 +40,7 @@ def recovery(task, guessing, detection, n_people, n_searched) -> Iterable[Result
         f"K's interval covers, of {n_people:,} ({name})",
         f"{coverage:.1%}; bias {error.mean():+.2f}, RMSE {np.sqrt(np.mean(error**2)):.2f}, "
         f"whole {np.mean(abs(fits.k - fits.k.round()) < 1e-3):.0%}, "
-        f"called a poor fit {np.mean(goodness(fits).problem != ''):.1%}",
+        f"called a poor fit {np.mean(goodness(fits)['fit_problem'] != ''):.1%}",
         target="92% to 98%" if judged else "",
         met=0.92 <= coverage <= 0.98 if judged else None,
     )

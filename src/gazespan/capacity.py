@@ -42,10 +42,8 @@ def fit(
     detection
         "continuous", or "published" for the paper's Eq 1b as printed.
     """
-    results = analyse(
-        counts_of(design, n_change_responses, n_missed), guessing, detection, method
-    ).values
-    return pd.DataFrame(cells(result.plain()) for result in results)
+    found = analyse(counts_of(design, n_change_responses, n_missed), guessing, detection, method)
+    return pd.DataFrame(cells(each.values.plain()) for each in found)
 
 
 def fit_batch(

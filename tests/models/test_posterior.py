@@ -1,5 +1,7 @@
 """The posterior against sampling from the prior, real people, and people of known capacity."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from pytest import approx
@@ -146,3 +148,15 @@ def test_many_guessing_levels_give_finite_estimates(n_levels):
     found = fit_bayes(design, responses)
     assert found.k_low < 3 < found.k_high and 0.8 < found.attention_low < found.attention_high
     assert ((found.guesses > 0.1) & (found.guesses < 0.9)).all()
+
+
+def test_a_very_long_session_takes_little_memory():
+    design = Design.crossed("canonical", range(1, 8), (0, 1), 300)
+    responses = capacity.simulate(design, k=3, attention=0.9, guess=0.3, seed=1)
+    fit_bayes(design.with_trials(30), responses // 10)  # loads the compiled search
+    tracemalloc.start()
+    try:
+        fit_bayes(design, responses)
+        assert tracemalloc.get_traced_memory()[1] < 50e6
+    finally:
+        tracemalloc.stop()

@@ -31,7 +31,7 @@ def test_simulated_people_are_scored_as_real_ones_are(design):
     k, attention, guess = rng.uniform(2, 5, 100), rng.beta(20, 5, 100), rng.beta(5, 9, 100)
     people = People(k, attention, guess, guess, ideal=rng.integers(2, size=100))
     (planned,) = simulate_fits(design, [people], rng, None)
-    real = fit_bayes(design, planned.best.responses)
+    real = fit_bayes(design, planned.responses)
     for name in ("k", "k_low", "k_high", "k_effective"):
         assert np.abs(getattr(planned, name) - getattr(real, name)).mean() < 0.01
 
@@ -40,6 +40,15 @@ def test_simulated_people_are_scored_as_real_ones_are(design):
     scores = np.column_stack([scores_of(planned)[name][kept] for name in MEASURES])
     assert scores.mean(axis=0) == pytest.approx(in_a_study.mean(axis=0), rel=0.005)
     assert scores.std(axis=0) == pytest.approx(in_a_study.std(axis=0), rel=0.05)
+
+
+@pytest.mark.parametrize("task", ["canonical", "partial-report"])
+def test_simulated_people_are_at_chance_where_real_ones_would_be(task):
+    design, rng = Design.crossed(task, [2, 6], (0, 1), 20), np.random.default_rng(0)
+    k, attention, guess = rng.uniform(0, 4, 500), rng.random(500), rng.random(500)
+    (planned,) = simulate_fits(design, [People(k, attention, guess, guess, 0 * k)], rng, None)
+    assert 100 < planned.at_chance.sum() < 400
+    assert (planned.at_chance == fit_bayes(design, planned.responses).at_chance).all()
 
 
 def test_intervals_cover_k_in_the_longest_sessions():

@@ -82,10 +82,13 @@ class Chooser:
 
     def _precise(self, trials: Ints, yes: Ints, last_reason: Ints) -> Flags:
         """Once the last trials have begun, precision is checked after each of them."""
-        done, precise = trials.sum(axis=1), np.zeros(len(trials), bool)
+        precise = np.zeros(len(trials), bool)
+        if not self._stop_at_width:
+            return precise
+        done = trials.sum(axis=1)
         due = (done % _CHECK_EVERY == 0) | (last_reason == REASONS.index("balance"))
         due &= done >= MIN_TRIALS_TO_STOP
-        if self._stop_at_width and due.any():
+        if due.any():
             grid, found = self._likelihood.grid, self._likelihood.of(yes[due], (trials - yes)[due])
             low, high = interval(grid.k_edges, grid.mass_by_k(found))
             precise[due] = high - low <= self._stop_at_width
@@ -101,7 +104,8 @@ def simulate_sessions(chooser: Chooser, rates: Floats, seed: int) -> tuple[Ints,
 
     def some(who: slice) -> Ints:
         rng, own = np.random.default_rng([seed, who.start]), rates[who]
-        trials, yes = counts = np.zeros((2, *own.shape), np.int64)
+        # With people adjacent in memory, sums over a person's few cells are several times quicker.
+        trials, yes = counts = np.zeros((2, *own.T.shape), np.int64).transpose(0, 2, 1)
         going, reason, next_ranking = np.ones((len(own), 1), bool), np.zeros(len(own), int), 0.0
         for done in range(chooser.design.n_trials.sum()):
             if done >= next_ranking:

@@ -4,40 +4,20 @@ from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
-from gazespan.models.capacity.design import Design, Detection, Flags, Floats, Guessing
-from gazespan.models.capacity.fitting import Fits, fit_batch
+from gazespan.models.capacity.design import Design, Detection, Floats, Guessing
+from gazespan.models.capacity.fitting import Estimates, Fits, fit_batch
 from gazespan.models.capacity.posterior import Posterior, posterior
 
 
 @dataclass(frozen=True, eq=False)
-class Verdicts:
-    """What the posterior interval of each person's K allows to be said of it."""
-
-    k_low: Floats
-    k_high: Floats
-    best: Fits  # by maximum likelihood, under the first rule
-
-    @property
-    def at_chance(self) -> Flags:
-        return self.best.at_chance
-
-    @property
-    def separable(self) -> Flags:
-        return (self.k_low > self.best.design.ridge_top) & ~self.at_chance
-
-    @property
-    def lower_bound(self) -> Flags:
-        return self.k_high > self.best.design.largest_k - (self.best.detection == "published")
-
-
-@dataclass(frozen=True, eq=False)
-class BayesFits(Verdicts, Posterior):
+class BayesFits(Estimates, Posterior):
     rules: tuple[Guessing, ...]
+    best: Fits  # by maximum likelihood, under the first rule
 
     @property
     def guess(self) -> Floats:
         """U; with several levels, its mean over trials."""
-        return self.best.design.mean_over_levels(self.guesses)
+        return self.design.mean_over_levels(self.guesses)
 
 
 def rules_for(design: Design, guessing: Guessing | None = None) -> tuple[Guessing, ...]:
@@ -56,4 +36,5 @@ def fit_bayes(
     best = fit_batch(design, responses, guessing or "equal", detection, rough=True)
     rules = rules_for(design, guessing)
     found = posterior(design, best.responses, rules, best.detection)
-    return BayesFits(**vars(found), rules=rules, best=best)
+    fitted = {name: getattr(best, name) for name in ("responses", "detection", "at_chance")}
+    return BayesFits(**vars(found), **fitted, design=design, rules=rules, best=best)

@@ -16,23 +16,38 @@ _BATCH = 200  # people in one job
 
 
 @dataclass(frozen=True, eq=False)
-class Fits:
-    """What was fitted, and the estimates with an entry per person."""
+class Estimates:
+    """What was fitted, and what either method says of each person's K."""
 
     design: Design
     responses: Floats  # people by cells
-    guessing: Guessing
     detection: Detection
+    at_chance: Flags  # pure guessing fits about as well
     k: Floats
-    k_low: Floats  # the 95% profile-likelihood interval
+    k_low: Floats  # the 95% interval
     k_high: Floats
+
+    @property
+    def separable(self) -> Flags:
+        """Whether K can be told from A."""
+        return (self.k_low > self.design.ridge_top) & ~self.at_chance
+
+    @property
+    def lower_bound(self) -> Flags:
+        """Whether the interval reaches the largest K that the design can show."""
+        # Under the published rule every change is seen from one item earlier.
+        return self.k_high > self.design.largest_k - (1 if self.detection == "published" else 1e-9)
+
+
+@dataclass(frozen=True, eq=False)
+class Fits(Estimates):
+    """By maximum likelihood. K's interval is that of its profile."""
+
+    guessing: Guessing
     attention: Floats
     ridge_attention: Floats  # A at the far end of a flat ridge; elsewhere the same as `attention`
     guesses: Floats  # people by levels
     nll: Floats  # with the binomial coefficients
-    separable: Flags  # K can be told from A
-    lower_bound: Flags  # the interval reaches the largest K that the design can show
-    at_chance: Flags  # pure guessing fits about as well
 
     @property
     def k_effective(self) -> Floats:
@@ -82,9 +97,6 @@ def fit_batch(
         kernel.search(cells, levels[who], found[who], design.largest_k, points)
 
     parallel.each(search, [(who,) for who in parallel.slices(counts, _BATCH)], threads=True)
-    # Under the published rule every change is seen from one item earlier.
-    ceiling = design.largest_k - (1 if detection == "published" else 1e-9)
-    at_chance = _guessing_nll(design, counts) - found["nll"] < kernel.DROP_95
     return Fits(
         design=design,
         responses=counts,
@@ -97,9 +109,7 @@ def fit_batch(
         ridge_attention=found["ridge_attention"].round(8),
         guesses=levels["guess"].round(8),
         nll=found["nll"] - _log_coefficients(design, counts),
-        separable=(found["k_low"] > design.ridge_top) & ~at_chance,
-        lower_bound=found["k_high"] > ceiling,
-        at_chance=at_chance,
+        at_chance=_guessing_nll(design, counts) - found["nll"] < kernel.DROP_95,
     )
 
 

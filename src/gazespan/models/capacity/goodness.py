@@ -1,10 +1,9 @@
 """Whether the model describes the responses, and if not, how it fails."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import chdtrc
 
 from gazespan.models.capacity.bayes import rules_for
@@ -18,27 +17,22 @@ _LEAST_PEOPLE = 8
 _LEAST_MEAN_GAIN = 1.6  # a task with two guessing rules gains up to 1 on a task with one by chance
 
 
-@dataclass(frozen=True, eq=False)
-class Goodness:
-    """An entry per person. `problem` is "", "reversed", "gives up", "false alarms" or "other"."""
-
-    deviance: Floats
-    df: int
-    p: Floats  # NaN where the design is too small for the test
-    problem: NDArray[np.str_]
-
-
 def discrimination(design: Design, responses: Floats | Ints) -> Floats:
     """Hits against false alarms as a z score, compared within set size and guessing level."""
     within = design.strata
     trials, changes = design.n_trials @ within, (design.n_trials * design.is_change) @ within
     yes, hits = responses @ within, (responses * design.is_change) @ within
-    share = changes / trials
+    share = changes / trials.clip(1)
     variance = share * (1 - share) * yes * (trials - yes) / np.maximum(trials - 1, 1)
     return (hits - yes * share).sum(axis=-1) / np.sqrt(variance.sum(axis=-1) + 1e-12)
 
 
-def goodness(fits: Fits) -> Goodness:
+def goodness(fits: Fits) -> dict[str, Any]:
+    """Test each person's fit, and return the columns of their results that say how it went.
+
+    `fit_p` is NaN where the design is too small for the test. `fit_problem` is "", "reversed",
+    "gives up", "false alarms" or "other".
+    """
     design, yes = fits.design, fits.responses
     trials = np.broadcast_to(design.n_trials, yes.shape)
     rates = fits.rates().clip(1e-9, 1 - 1e-9)
@@ -68,7 +62,7 @@ def goodness(fits: Fits) -> Goodness:
         ["reversed", "gives up", "false alarms", "other"],
         "",
     )
-    return Goodness(deviance, df, p, problem)
+    return {"fit_deviance": deviance, "fit_df": df, "fit_p": p, "fit_problem": problem}
 
 
 def other_task_gain(solutions: Sequence[Fits]) -> Floats:

@@ -53,13 +53,20 @@ class Grid:
     most_held: float = np.inf  # no more of K than this counts towards effective capacity
 
     @classmethod
-    def covering(cls, design: Design, fineness: float = 1.0) -> Grid:
-        """Every whole K is an edge, since the likelihood bends there."""
+    def covering(
+        cls, design: Design, fineness: float = 1.0, *, of_k: float = 0, of_guess: float = 0
+    ) -> Grid:
+        """Every whole K is an edge, since the likelihood bends there.
+
+        `fineness` scales the number of cells along each axis that is given none of its own.
+        """
         k_edges = [0.0]
         for whole in range(max(_TOP_K, design.largest_k)):
             steps = 7 if whole < 4 else 4 if whole < min(design.largest_k, _TOP_K) else 1
-            k_edges += list(np.linspace(whole, whole + 1, max(round(steps * fineness), 1) + 1)[1:])
-        attention, guess = (np.linspace(0, np.pi / 2, round(n * fineness) + 1) for n in (22, 28))
+            steps = max(round(steps * (of_k or fineness)), 1)
+            k_edges += list(np.linspace(whole, whole + 1, steps + 1)[1:])
+        n_cells = round(22 * fineness), round(28 * (of_guess or fineness))
+        attention, guess = (np.linspace(0, np.pi / 2, n + 1) for n in n_cells)
         return cls(np.array(k_edges), attention, guess)
 
     @cached_property
@@ -97,9 +104,15 @@ class Grid:
         mass = np.einsum("prka,ka->pk", likelihoods, self.prior)
         return np.asarray(mass / mass.sum(axis=1, keepdims=True))
 
-    def rates(self, design: Design, rules: tuple[Guessing, ...], detection: Detection) -> Floats:
-        """P("change") by cell, guessing rate, rule, K and attention."""
-        k, guess = self.k[:, None], self.guess[:, None, None]
+    def rates(
+        self,
+        design: Design,
+        rules: tuple[Guessing, ...],
+        detection: Detection,
+        guesses: slice = slice(None),
+    ) -> Floats:
+        """P("change") by cell, guessing rate (all, or these `guesses`), rule, K and attention."""
+        k, guess = self.k[:, None], self.guess[guesses, None, None]
         by_rule = [
             predict(design, k, self.attention, guess, guessing=rule, detection=detection)
             for rule in rules
@@ -112,12 +125,12 @@ def log_table(rates: Floats, prior: Floats, precision: type) -> Floats:
 
     The row has each cell's "change" answers, then each cell's "same" answers, then a 1.
     """
-    # Filled in place, since a long session's is over 100 MB.
+    # Filled in place, since it is large.
     table: Floats = np.empty((2 * len(rates) + 1, *rates.shape[1:]), precision)
     table[: len(rates)] = rates
     np.subtract(1, rates, out=table[len(rates) : -1])
     np.log(table[:-1].clip(1e-12, out=table[:-1]), out=table[:-1])
-    table[-1] = np.log(prior).reshape(rates.shape[1:])
+    table[-1] = np.log(prior)
     return table.reshape(len(table), -1)
 
 

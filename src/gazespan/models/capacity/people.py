@@ -1,12 +1,12 @@
 """Simulated people in arrays, with no display: how they would answer, and their fits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from gazespan.models.capacity.adaptive import Chooser, simulate_sessions
-from gazespan.models.capacity.bayes import Verdicts, rules_for
+from gazespan.models.capacity.bayes import rules_for
 from gazespan.models.capacity.design import Design, Floats, Ints
 from gazespan.models.capacity.equations import (
     detection_rate,
@@ -15,12 +15,14 @@ from gazespan.models.capacity.equations import (
     informed_guess,
     predict,
 )
-from gazespan.models.capacity.fitting import fit_batch
+from gazespan.models.capacity.fitting import Estimates, fit_batch
+from gazespan.models.capacity.goodness import discrimination
 from gazespan.models.capacity.grid import Grid, interval
 from gazespan.models.capacity.posterior import likelihoods
 
 _COARSER_BELOW, _FINER_FROM = 1400, 3000  # trials: between these, the ordinary grid is used
 _COARSEST = 0.4  # as a share of its values
+_CLEAR_Z = 6  # of hits against false alarms; far beyond anyone who is at chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,10 +54,9 @@ class People:
 
 
 @dataclass(frozen=True, eq=False)
-class SimulatedFits(Verdicts):
+class SimulatedFits(Estimates):
     """As much of the posterior as a forecast needs."""
 
-    k: Floats
     k_effective: Floats
     grid: Grid
     likelihoods: Floats  # by person, rule, K and attention
@@ -85,7 +86,7 @@ def simulate_fits(
         answers = _with_same_luck(design.n_trials, rates[0], rates[-1], rng)
         runs = [(design.n_trials, each) for each in answers[: len(groups)]]
     grid = _grid_for(design)
-    return [_fit(design.with_trials(trials), yes, grid) for trials, yes in runs]
+    return [_fit(design.with_trials(trials), yes.astype(float), grid) for trials, yes in runs]
 
 
 def _grid_for(design: Design) -> Grid:
@@ -96,18 +97,20 @@ def _grid_for(design: Design) -> Grid:
     n_trials = design.n_trials.sum()
     overall = max(np.sqrt(n_trials / _FINER_FROM), 1)
     guessing = np.clip(np.sqrt(n_trials / _COARSER_BELOW), _COARSEST, overall)
-    guess_edges = Grid.covering(design, guessing).guess_edges
-    return replace(Grid.covering(design, overall), guess_edges=guess_edges)
+    return Grid.covering(design, overall, of_guess=guessing)
 
 
-def _fit(design: Design, yes: Ints, grid: Grid) -> SimulatedFits:
-    best = fit_batch(design, yes, rough=True)
-    found = likelihoods(design, best.responses, grid, rules_for(design), "continuous")
+def _fit(design: Design, yes: Floats, grid: Grid) -> SimulatedFits:
+    # It takes the best fit to say who is at chance, so that is sought only where there is doubt.
+    doubtful, at_chance = discrimination(design, yes) < _CLEAR_Z, np.zeros(len(yes), bool)
+    theirs = design.with_trials(np.broadcast_to(design.n_trials, yes.shape)[doubtful])
+    at_chance[doubtful] = fit_batch(theirs, yes[doubtful], rough=True).at_chance
+
+    found = likelihoods(design, yes, grid, rules_for(design), "continuous")
     by_k = grid.mass_by_k(found)
     weighted, total = (np.einsum("prka,ka->p", found, grid.prior * x) for x in (grid.effective, 1))
-    return SimulatedFits(
-        *interval(grid.k_edges, by_k), best, by_k @ grid.k, weighted / total, grid, found
-    )
+    estimates = by_k @ grid.k, *interval(grid.k_edges, by_k), weighted / total
+    return SimulatedFits(design, yes, "continuous", at_chance, *estimates, grid, found)
 
 
 def _with_same_luck(

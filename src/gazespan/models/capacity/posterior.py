@@ -6,6 +6,7 @@ design, the likelihood on the whole grid is one matrix product.
 
 from collections import defaultdict
 from dataclasses import dataclass, fields
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -60,24 +61,17 @@ class Likelihood:
     """Of one design on one grid."""
 
     def __init__(
-        self,
-        design: Design,
-        grid: Grid,
-        rules: tuple[Guessing, ...],
-        detection: Detection,
-        precision: type = np.float32,
+        self, design: Design, grid: Grid, rules: tuple[Guessing, ...], detection: Detection
     ) -> None:
-        self.grid, self._n_rules = grid, len(rules)
+        self.grid, self._rules, self._detection = grid, rules, detection
         self.people_at_once = max(32 // design.n_levels, 1)  # to hold in memory
-        cells, self._in_cell = design.pooled()
-        if len(cells.set_size) > MAX_CELLS:
+        self._cells, self._in_cell = design.pooled()
+        if len(self._cells.set_size) > MAX_CELLS:
             raise InputError(
                 f"There are over {MAX_CELLS} combinations of set size and number of changes. "
                 "Check those columns, or give --method ml."
             )
         self._levels = design.level == np.arange(design.n_levels)[:, None]
-        prior = grid.guess_prior.repeat(len(rules) * grid.prior.size)
-        self._table = log_table(grid.rates(cells, rules, detection), prior, precision)
 
     def of(self, yes: Floats, no: Floats) -> Floats:
         """Each person's, by rule, K and attention, as a share of their greatest."""
@@ -93,20 +87,39 @@ class Likelihood:
         guesses = np.einsum("lpgrka,lprka->lpgra", weights, scale).transpose(1, 0, 3, 4, 2)
         return Masses(self.grid, joint, flat, guesses.astype(float))
 
+    def _table_at(self, guesses: slice, precision: type) -> Floats:
+        rates = self.grid.rates(self._cells, self._rules, self._detection, guesses)
+        return log_table(rates, self.grid.guess_prior[guesses, None, None, None], precision)
+
+    @cached_property
+    def _table(self) -> Floats:
+        return self._table_at(slice(None), np.float32)
+
+    def _logs(self, rows: Floats) -> Floats:
+        return rows.astype(np.float32) @ self._table
+
     def _summed(self, yes: Floats, no: Floats) -> tuple[Floats, Floats, Floats]:
         """The likelihood with guessing summed out; each guessing rate's weight; and their total."""
         grid, n, n_levels = self.grid, len(yes), len(self._levels)
         counts = [(each * self._levels[:, None]) @ self._in_cell for each in (yes, no)]
-        rows = np.concatenate([*counts, np.ones((n_levels, n, 1))], axis=2, dtype=self._table.dtype)
+        rows = np.concatenate([*counts, np.ones((n_levels, n, 1))], axis=2)
         # By level, person, guessing rate, rule, K and attention, with the guessing rate's prior.
-        shape = (n_levels, n, len(grid.guess), self._n_rules, *grid.prior.shape)
-        weights = (rows.reshape(n_levels * n, -1) @ self._table).reshape(shape)
+        shape = (n_levels, n, len(grid.guess), len(self._rules), *grid.prior.shape)
+        weights = self._logs(rows.reshape(n_levels * n, -1)).reshape(shape)
         tops = weights.max(axis=2, keepdims=True)
         weights -= tops
         totals = exponentiate(weights).sum(axis=2, keepdims=True)
         logs = (tops.astype(float) + np.log(totals)).sum(axis=(0, 2))
         logs -= logs.max(axis=(1, 2, 3), keepdims=True)
         return np.exp(logs, where=logs > -_NEGLIGIBLE, out=np.zeros_like(logs)), weights, totals
+
+
+class _OwnLikelihood(Likelihood):
+    """For one long session, in full precision. Its table would be over 100 MB, so is not kept."""
+
+    def _logs(self, rows: Floats) -> Floats:
+        guesses = parallel.slices(self.grid.guess, 4)
+        return np.hstack([rows @ self._table_at(some, np.float64) for some in guesses])
 
 
 def posterior(
@@ -133,8 +146,8 @@ def posterior(
     for (_, tier), people in alike.items():
         likelihood, step = None, 1
         if tier < len(_FINENESS):
-            grid = Grid.covering(design, list(_FINENESS.values())[tier])
-            likelihood = Likelihood(design.with_trials(mixes[people[0]]), grid, rules, detection)
+            own, fineness = design.with_trials(trials[people[0]]), list(_FINENESS.values())[tier]
+            likelihood = shared_likelihood(own, rules, detection, fineness)
             step = likelihood.people_at_once
         chunks = [(likelihood, people[some]) for some in parallel.slices(people, step)]
         parts += parallel.each(summarise, chunks, threads=True)
@@ -142,6 +155,35 @@ def posterior(
     return Posterior(
         *(np.concatenate([vars(part)[f.name] for part in parts])[order] for f in fields(Posterior))
     )
+
+
+def shared_likelihood(
+    design: Design,
+    rules: tuple[Guessing, ...],
+    detection: Detection,
+    fineness: float = 1.0,
+    of_k: float = 0,
+) -> Likelihood:
+    """That of one person's `design`, on the grid that `Grid.covering` gives for these finenesses.
+
+    The last few are kept, since a session's halves, and a study's sessions, have the same cells.
+    """
+    mix = _mixes(design, design.n_trials).ravel()
+    cells = tuple(map(tuple, (design.set_size, design.n_changes, mix, design.level)))
+    return _kept(design.task, cells, rules, detection, fineness, of_k)
+
+
+@lru_cache(maxsize=6)
+def _kept(
+    task: str,
+    cells: tuple[tuple[int, ...], ...],
+    rules: tuple[Guessing, ...],
+    detection: Detection,
+    fineness: float,
+    of_k: float,
+) -> Likelihood:
+    design = Design(task, *cells)
+    return Likelihood(design, Grid.covering(design, fineness, of_k=of_k), rules, detection)
 
 
 def likelihoods(
@@ -172,7 +214,7 @@ def own_masses(
     """One person's, on a grid that closes in on their posterior."""
     grid, others = Grid.covering(design), design.n_trials - responses
     for _ in range(8):
-        found = Likelihood(design, grid, rules, detection, np.float64).masses(responses, others)
+        found = _OwnLikelihood(design, grid, rules, detection).masses(responses, others)
         both = found.joint[0].sum(axis=0) + found.flat[0]
         margins = both.sum(axis=1), both.sum(axis=0), found.guesses[0].sum(axis=(0, 1, 2))
         old = grid.k_edges, grid.attention_edges, grid.guess_edges

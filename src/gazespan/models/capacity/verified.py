@@ -5,10 +5,6 @@ seen trial is. Both are tested. The interval rests on neither, nor on how the pe
 their eyes shut.
 """
 
-from __future__ import annotations
-
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import betaincinv
 
@@ -17,25 +13,15 @@ from gazespan.models.capacity.design import Design, Detection, Ints
 from gazespan.models.capacity.goodness import discrimination
 
 MIN_UNSEEN = 15  # fewer responses cannot show whether they are guesses
+MAX_UNSEEN_Z = 2.58  # answers on unseen trials that beat chance by more are not guesses
 _DOUBT_Z = 1.28  # a tenth of true guessers beat chance by this much
 _MOST_HIDDEN = 0.03  # the share of seen trials that may be lapses, for the estimate to stand
 
 
-@dataclass(frozen=True)
-class VerifiedAttention:
-    status: str
-    attention: float | None
-    low: float
-    high: float
-
-
 def verified_attention(
-    seen: Design,
-    responses: Ints,
-    unseen: Design,
-    guesses: Ints,
-    detection: Detection = "continuous",
-) -> VerifiedAttention:
+    seen: Design, responses: Ints, unseen: Design, guesses: Ints, detection: Detection
+) -> tuple[str, float | None, float, float]:
+    """Return a status, the estimate if it stands, and the two ends of its range."""
     n_seen, n_unseen = seen.n_trials.sum(), unseen.n_trials.sum()
     fits = fit_bayes(seen, responses, None, detection)
     # A z score grows with the root of the number of trials.
@@ -50,6 +36,4 @@ def verified_attention(
     elif fits.attention[0] < 1 - _MOST_HIDDEN:
         status = "hidden lapses"
     share = round(float(n_seen / (n_seen + n_unseen) * fits.attention[0]), 3)
-    return VerifiedAttention(
-        status, share if status == "estimate" else None, round(low, 3), round(high, 3)
-    )
+    return status, share if status == "estimate" else None, round(low, 3), round(high, 3)

@@ -17,7 +17,7 @@ from gazespan.paradigms.arrays.task import ArrayTask
 from gazespan.paradigms.change_detection.options import CapacityOptions
 from gazespan.paradigms.change_detection.planning.forecast import forecast
 from gazespan.paradigms.change_detection.planning.page import findings
-from gazespan.paradigms.change_detection.running import adaptive, design, instructions, scenes
+from gazespan.paradigms.change_detection.running import design, instructions, scenes
 from gazespan.paradigms.change_detection.running.observer import (
     CapacityObserver,
     CapacityTruth,
@@ -136,7 +136,7 @@ class ChangeDetection(ArrayTask[ChangeDetectionProtocol]):
     ) -> Item | None:
         is_planned = block.name.startswith("block-") and not block.practice  # not a script's own
         if self.protocol.design.adaptive and is_planned:
-            return adaptive.next_item(self.protocol, self._chooser, history, rng)
+            return design.next_item(self.protocol, self._chooser, history, rng)
         return planned
 
     def has_enough(self, history: Sequence[Attempt]) -> bool:
@@ -144,7 +144,7 @@ class ChangeDetection(ArrayTask[ChangeDetectionProtocol]):
         if not self.protocol.design.stop_at_width:
             return False
         rng = np.random.default_rng(0)  # whether there is a next trial does not depend on it
-        return adaptive.next_item(self.protocol, self._chooser, history, rng) is None
+        return design.next_item(self.protocol, self._chooser, history, rng) is None
 
     @cached_property
     def _chooser(self) -> Chooser:

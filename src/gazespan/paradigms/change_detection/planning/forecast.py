@@ -49,7 +49,7 @@ def forecast(paradigm: Paradigm[ChangeDetectionProtocol], question: Question) ->
             known = precision.measure(variant, people, rng)
         one, other = map(precision.scores_of, fits)
         # The precision is that of one condition, and the length is that of them all.
-        n_trials = round(fits[0].best.design.n_trials.sum(axis=-1).mean())
+        n_trials = round(fits[0].design.n_trials.sum(axis=-1).mean())
         n_trials = n_trials if variant.design.adaptive else variant.n_trials
         return DesignForecast(
             **variant.design.model_dump(include={"set_sizes", "changes", "trials_per_cell"}),

@@ -78,7 +78,7 @@ def measure(
 
 def scores_of(fits: SimulatedFits) -> dict[str, Floats]:
     """What `study` would test, and the formula. NaN for those who would be left out."""
-    design, responses, kept = fits.best.design, fits.best.responses, ~fits.at_chance
+    design, responses, kept = fits.design, fits.responses, ~fits.at_chance
     scores = np.full((len(kept), len(MEASURES)), np.nan)
     if kept.sum() >= MIN_GROUP:
         grid, likelihoods = fits.grid, fits.likelihoods

@@ -1,12 +1,14 @@
-"""Plans a change-detection session, with exact counts."""
+"""Plans a change-detection session with exact counts, or chooses its trials as it goes."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
-from gazespan.core.records import Item, Plan
+from gazespan.core.records import Attempt, Item, Plan
+from gazespan.models.capacity.adaptive import REASONS, STOP, Chooser
 from gazespan.paradigms.arrays.conditions import Condition, conditions_of
 from gazespan.paradigms.arrays.design import deal, jittered
 from gazespan.paradigms.arrays.placement import scatter
@@ -113,3 +115,32 @@ def _practice_cells(protocol: ChangeDetectionProtocol) -> list[Cell]:
     cells = sorted(protocol.design.cells)
     kinds = [itertools.cycle([c for c in cells if bool(c[1]) == kind]) for kind in (False, True)]
     return [next(kinds[n % 2]) for n in range(protocol.practice.trials)]
+
+
+def next_item(
+    protocol: ChangeDetectionProtocol,
+    chooser: Chooser,
+    history: Sequence[Attempt],
+    rng: np.random.Generator,
+) -> Item | None:
+    """An adaptive session's next trial, which follows from its `history` and its seed alone.
+
+    None once the session has had all that it needs.
+    """
+    design, reason = chooser.design, 0
+    cells = list(zip(design.set_size.tolist(), design.n_changes.tolist(), strict=True))
+    trials, yes = np.zeros((2, 1, len(cells)), np.int64)
+    sides: Counter[tuple[int, str | None]] = Counter()
+    for attempt in history:
+        if attempt.answer and attempt.item.get("chosen_for") in REASONS:
+            cell = cells.index((attempt.item["set_size"], attempt.item["n_changes"]))
+            trials[0, cell] += 1
+            yes[0, cell] += attempt.answer.response == "change"
+            sides[cell, attempt.item.get("side")] += 1
+            reason = REASONS.index(attempt.item["chosen_for"])
+    (cell,), (why,) = chooser.choose(trials, yes, np.array([reason], np.int64), rng)
+    if cell == STOP:
+        return None
+    left, right = sides[cell, "left"], sides[cell, "right"]
+    behind = None if left == right else "left" if left < right else "right"
+    return draw_item(protocol, cells[cell], rng, behind) | {"chosen_for": REASONS[why]}

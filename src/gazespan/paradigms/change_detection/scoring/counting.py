@@ -17,7 +17,9 @@ CELL = ["level", "set_size", "n_changes"]
 def with_counts(trials: pd.DataFrame) -> pd.DataFrame:
     """A session's completed and missed trials as such rows. A missed one has no `response`."""
     missed = trials["response"].isna()
-    return trials.astype({"set_size": int, "n_changes": int}).assign(
+    return trials.assign(
+        set_size=trials["set_size"].astype(int),
+        n_changes=trials["n_changes"].astype(int),
         n_trials=(~missed).astype(int),
         n_change_responses=trials["response"].eq("change").astype(int),
         n_missed=missed.astype(int),
@@ -34,10 +36,9 @@ def sum_cells(rows: pd.DataFrame, person: Ints, levels: pd.Series | None) -> pd.
     if levels is not None:
         codes = pd.Series(pd.factorize(levels, sort=True, use_na_sentinel=False)[0])
         level = codes.groupby(person).rank(method="dense").to_numpy(int) - 1
-    rows = rows.reindex(columns=[*CELL, *COUNTS], fill_value=0).astype(int)
-    return (
-        rows.assign(level=level, person=person).groupby(["person", *CELL]).sum().reset_index(CELL)
-    )
+    cells = rows.reindex(columns=[*CELL, *COUNTS], fill_value=0).astype(int)
+    cells["level"], cells["person"] = level, person
+    return cells.groupby(["person", *CELL], as_index=False).sum().set_index("person")
 
 
 def count_responses(cells: pd.DataFrame, task: str) -> Counts:
@@ -50,8 +51,9 @@ def count_responses(cells: pd.DataFrame, task: str) -> Counts:
     task
         canonical, partial-report or multiple-change.
     """
-    wide = cells.pivot_table(COUNTS, cells.index, CELL, "sum", fill_value=0)
-    level, set_size, n_changes = wide["n_trials"].columns.to_frame().to_numpy().T
-    trials, responses, missed = (wide[name].to_numpy(int).copy() for name in COUNTS)
+    kinds, kind = np.unique(cells[CELL].to_numpy(int), axis=0, return_inverse=True)
+    summed = np.zeros((cells.index.max() + 1, len(kinds), len(COUNTS)), int)
+    np.add.at(summed, (cells.index, kind.ravel()), cells[COUNTS].to_numpy(int))
+    (level, set_size, n_changes), (trials, responses, missed) = kinds.T, summed.transpose(2, 0, 1)
     design = Design(task, set_size, n_changes, 1, level).with_trials(trials)
     return counts_of(design, responses, missed)

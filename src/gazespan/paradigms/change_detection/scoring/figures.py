@@ -1,7 +1,6 @@
 """Charts of one person's capacity fit."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,13 +10,14 @@ from gazespan.models.capacity.equations import b_range, equivalent
 from gazespan.models.capacity.fitting import Fits, k_profile
 from gazespan.models.capacity.grid import Grid
 from gazespan.models.capacity.kernel import DROP_95
-from gazespan.models.capacity.posterior import Likelihood, own_masses
+from gazespan.models.capacity.posterior import own_masses, shared_likelihood
 from gazespan.paradigms.change_detection.scoring.result import CapacityResult
 from gazespan.paradigms.change_detection.scoring.speed_and_confidence import roc_points
 from gazespan.paradigms.change_detection.scoring.wording import SOLUTIONS
 from gazespan.report.charts import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, SKY, Figure, chart
 from gazespan.report.section import Chart
 
+_SMOOTH = 2.5  # times as many values of K as a fit needs, to draw a curve
 _LEGEND_ABOVE = {"loc": "lower center", "bbox_to_anchor": (0.5, 0.98), "ncols": 3}
 
 
@@ -48,7 +48,7 @@ def observed_and_fitted(fits: Fits) -> Chart:
             axes.vlines(places, centre - reach, centre + reach, color=line.get_color(), alpha=0.35)
             axes.plot(places, observed, "o", color=line.get_color(), label=name)
         axes.set(xlabel=x_label, ylabel="'Change' responses", ylim=(-0.03, 1.03))
-        axes.set_xticks(np.unique(x))
+        axes.set(xticks=np.unique(x), yticks=(0, 0.5, 1))
         axes.legend(**_LEGEND_ABOVE)
 
     return chart(draw, "Observed rates with 95% intervals (dots), and the model's (lines).")
@@ -75,13 +75,13 @@ def roc_curves(rated: pd.DataFrame, sizes: Iterable[str]) -> Chart:
 
 
 def prior_and_posterior(fits: BayesFits) -> Chart:
-    design, best = fits.best.design, fits.best
-    whole = replace(Grid.covering(design), k_edges=Grid.covering(design, 2.5).k_edges)
-    if fits.k_high[0] - fits.k_low[0] < 0.5:
-        own = own_masses(design, best.responses, fits.rules, best.detection)
+    design, responses, low, high = fits.design, fits.responses, fits.k_low[0], fits.k_high[0]
+    whole = Grid.covering(design, of_k=_SMOOTH)
+    if high - low < 0.5:
+        own = own_masses(design, responses, fits.rules, fits.detection)
     else:
-        likelihood = Likelihood(design, whole, fits.rules, best.detection)
-        own = likelihood.masses(best.responses, design.n_trials - best.responses)
+        likelihood = shared_likelihood(design, fits.rules, fits.detection, of_k=_SMOOTH)
+        own = likelihood.masses(responses, design.n_trials - responses)
     curves = [
         (label, grid.k, mass.sum(axis=1) / np.diff(grid.k_edges), colour, style)
         for label, grid, mass, colour, style in (
@@ -90,7 +90,6 @@ def prior_and_posterior(fits: BayesFits) -> Chart:
             ("Posterior", own.grid, own.joint[0].sum(axis=0), BLUE, "-"),
         )
     ]
-    low, high = fits.k_low[0], fits.k_high[0]
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
@@ -98,7 +97,7 @@ def prior_and_posterior(fits: BayesFits) -> Chart:
         for label, k, density, colour, style in curves:
             axes.plot(k, density, style, color=colour, label=label)
         axes.set(xlabel="Capacity K", ylabel="Probability density", ylim=(0, None))
-        axes.set_xlim(0, max(8, high + 1))
+        axes.set(xlim=(0, max(8, high + 1)), yticks=())  # only the curves' shapes matter
         axes.legend(**_LEGEND_ABOVE)
 
     caption = (

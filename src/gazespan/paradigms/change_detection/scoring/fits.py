@@ -1,7 +1,8 @@
 """From the counts of people on one design to their results, by either method."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -21,10 +22,13 @@ Columns = dict[str, Any]  # each has an entry per person, or one value for all
 
 
 @dataclass(frozen=True, eq=False)
-class FittedBatch:
-    fits: Fits | BayesFits
-    solutions: dict[str, Fits]  # by maximum likelihood; partial report has only "equal"
-    values: list[CapacityResult]
+class Estimate:
+    """One person's result. The fits are those of everyone who has the same cells."""
+
+    values: CapacityResult
+    fits: Fits | BayesFits | None = None
+    solutions: dict[str, Fits] = field(default_factory=dict)  # the best fit under each rule
+    guesses: Sequence[float] = ()  # this person's rate at each level
 
 
 def analyse(
@@ -32,7 +36,7 @@ def analyse(
     guessing: Guessing | None = None,
     detection: Detection = "continuous",
     method: Method = "bayes",
-) -> FittedBatch:
+) -> list[Estimate]:
     check_method(method)
     design, responses = counts.design, counts.responses
     fits: Fits | BayesFits
@@ -61,21 +65,23 @@ def analyse(
     for name in ("k_effective", "k_effective_low", "k_effective_high"):
         columns[name] = np.where(fits.at_chance, np.nan, columns[name])
     rows = _rows(columns | _description(counts), len(fits.k))
-    return FittedBatch(fits, solutions, list(map(CapacityResult.model_validate, rows)))
+    return [
+        Estimate(CapacityResult.model_validate(row), fits, solutions, guesses)
+        for row, guesses in zip(rows, fits.guesses.round(6).tolist(), strict=True)
+    ]
 
 
-def unfitted(counts: Counts, why: str) -> list[CapacityResult]:
+def unfitted(counts: Counts, why: str) -> list[Estimate]:
     """What can be said of each person when the model cannot be fitted."""
     rows = _rows(_description(counts), len(counts.responses))
-    return [no_estimates(counts.design.task, why, **row) for row in rows]
+    return [no_estimate(counts.design.task, why, **row) for row in rows]
 
 
-def no_estimates(model: str, why: str, **known: Any) -> CapacityResult:
-    nothing = {"k_status": "no fit", "separable": False, "attention_identified": False}
+def no_estimate(model: str, why: str, **known: Any) -> Estimate:
+    nothing = {"k_status": "no fit", "no_fit": why, "separable": False}
     no_trials = {"n_trials": 0, "n_missed": 0, "missed_rate": 0.0}
-    return CapacityResult.model_validate(
-        {"model": model, "no_fit": why} | no_trials | nothing | known
-    )
+    values = {"model": model, "attention_identified": False} | nothing | no_trials | known
+    return Estimate(CapacityResult.model_validate(values))
 
 
 def _description(counts: Counts) -> Columns:
@@ -112,12 +118,11 @@ def _by_size(sizes: Ints, values: Floats) -> list[dict[str, float | None]]:
 
 def _bayes(fits: BayesFits, solutions: dict[str, Fits]) -> Columns:
     """The test of fit is of whichever rule fits better, so that it fails only if both do."""
-    tested = [solutions[rule] for rule in fits.rules]
-    first, last = _fit_test(tested[0]), _fit_test(tested[-1])
-    better = tested[0].nll <= tested[-1].nll
-    columns: Columns = {name: np.where(better, first[name], last[name]) for name in first}
+    one, other = solutions[fits.rules[0]], solutions[fits.rules[-1]]
+    first, last = (goodness(each) | {"nll": each.nll} for each in (one, other))
+    columns: Columns = {n: np.where(one.nll <= other.nll, first[n], last[n]) for n in first}
     # On a ridge the interval's upper end is the prior's, so the ridge is what to report.
-    columns |= _estimates(fits, fits.best, fits.lower_bound & fits.separable)
+    columns |= _estimates(fits, fits.best.guessing, fits.lower_bound & fits.separable)
     same = ("k_effective_low", "k_effective_high", "attention_low", "attention_high", "prior_share")
     columns |= {name: getattr(fits, name) for name in same}
     columns |= {"attention_min": fits.attention_low, "attention_max": fits.attention_high}
@@ -129,7 +134,7 @@ def _bayes(fits: BayesFits, solutions: dict[str, Fits]) -> Columns:
 
 def _ml(fits: Fits, solutions: dict[str, Fits]) -> Columns:
     def solution(own: Fits) -> Columns:
-        return _fit_test(own) | _estimates(own, own, own.lower_bound)
+        return goodness(own) | {"nll": own.nll} | _estimates(own, own.guessing, own.lower_bound)
 
     columns, equal = solution(fits), solutions["equal"]
     for other in (solution(each) for each in solutions.values() if each is not fits):
@@ -141,8 +146,8 @@ def _ml(fits: Fits, solutions: dict[str, Fits]) -> Columns:
     return columns
 
 
-def _estimates(fits: Fits | BayesFits, best: Fits, lower_bound: np.ndarray) -> Columns:
-    whole_display = best.design.whole_display
+def _estimates(fits: Fits | BayesFits, guessing: str, lower_bound: np.ndarray) -> Columns:
+    whole_display = fits.design.whole_display
     return {
         "k": np.where(fits.at_chance, np.nan, fits.k),  # or a guesser would be averaged in
         "k_determined": np.where(fits.separable & ~lower_bound, fits.k, np.nan),
@@ -158,19 +163,8 @@ def _estimates(fits: Fits | BayesFits, best: Fits, lower_bound: np.ndarray) -> C
         "attention": fits.attention,
         "attention_identified": fits.separable & (not whole_display),
         "guess": fits.guess,
-        "guessing": best.guessing if whole_display else None,
-        "detection": best.detection if whole_display else None,
-    }
-
-
-def _fit_test(fits: Fits) -> Columns:
-    check = goodness(fits)
-    return {
-        "nll": fits.nll,
-        "fit_deviance": check.deviance,
-        "fit_df": check.df,
-        "fit_p": check.p,
-        "fit_problem": check.problem,
+        "guessing": guessing if whole_display else None,
+        "detection": fits.detection if whole_display else None,
     }
 
 

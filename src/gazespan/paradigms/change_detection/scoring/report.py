@@ -3,11 +3,10 @@
 import pandas as pd
 
 from gazespan.core.words import span
-from gazespan.models.capacity.bayes import BayesFits
+from gazespan.models.capacity.fitting import Fits
 from gazespan.models.capacity.grid import PRIOR_TEXT
 from gazespan.paradigms.change_detection.scoring import figures, wording
-from gazespan.paradigms.change_detection.scoring.estimates import Estimate
-from gazespan.paradigms.change_detection.scoring.fits import FittedBatch
+from gazespan.paradigms.change_detection.scoring.fits import Estimate
 from gazespan.paradigms.change_detection.scoring.result import CapacityResult
 from gazespan.paradigms.change_detection.scoring.speed_and_confidence import rated_trials
 from gazespan.report.section import Caution, Content, Section, Table, number
@@ -19,12 +18,12 @@ _ASSUMPTIONS = {
 
 
 def capacity_sections(estimate: Estimate) -> list[Section]:
-    values, analysis = estimate.values, estimate.analysis
-    if analysis is None:
+    values = estimate.values
+    if estimate.fits is None:
         return [Section("Capacity", [*wording.summary(values), *_set_size_table(values)])]
-    sections = [_capacity(values, analysis)]
+    sections = [_capacity(estimate)]
     if values.k_status != "chance":
-        sections.append(_attention(values, analysis))
+        sections.append(_attention(values, estimate.solutions["equal"]))
     if values.n_unseen is not None:
         sections.append(_lapses(values))
     return sections
@@ -48,21 +47,20 @@ def speed_and_confidence(values: CapacityResult, rows: pd.DataFrame) -> list[Sec
     return [Section("Speed and confidence", [figures.roc_curves(rated_trials(rows), areas), table])]
 
 
-def _capacity(values: CapacityResult, analysis: FittedBatch) -> Section:
-    fit = wording.fit_text(values)
-    fits, rule = analysis.fits, values.guessing or "equal"
-    blocks: list[Content] = [figures.observed_and_fitted(analysis.solutions[rule])]
-    has_estimate = values.k_status != "chance"
-    if has_estimate and isinstance(fits, BayesFits):
+def _capacity(estimate: Estimate) -> Section:
+    values, fits, solutions = estimate.values, estimate.fits, estimate.solutions
+    blocks: list[Content] = [figures.observed_and_fitted(solutions[values.guessing or "equal"])]
+    if isinstance(fits, Fits):
+        blocks.append(figures.capacity_profile(fits, solutions))
+    elif fits and values.measured:
         blocks.append(figures.prior_and_posterior(fits))
         blocks.append(
             f"The prior is {PRIOR_TEXT}. It gives {values.prior_share:.0%} of K's precision."
             + (f" {wording.guessing_text(values)}" if values.p_ideal is not None else "")
         )
-    elif not isinstance(fits, BayesFits):
-        blocks.append(figures.capacity_profile(fits, analysis.solutions))
     if values.n_missed:
         blocks.append("The observed rates above include the allowance for missed trials.")
+    fit = wording.fit_text(values)
     blocks.append(Caution(fit) if values.fit_problem else fit)
     if values.k_status == "range":
         blocks.append(
@@ -129,7 +127,7 @@ def _set_size_table(values: CapacityResult) -> list[Table]:
     return [Table(("Set size", *values.d_prime_by_size, "Mean"), rows, caption)]
 
 
-def _attention(values: CapacityResult, analysis: FittedBatch) -> Section:
+def _attention(values: CapacityResult, equal_guessing: Fits) -> Section:
     if values.model == "partial-report":
         text = (
             "With one item probed, all guessing is uninformed, so errors on small arrays measure "
@@ -150,10 +148,7 @@ def _attention(values: CapacityResult, analysis: FittedBatch) -> Section:
     equal = values if values.guessing == "equal" else values.other_solution
     if equal and equal.fit_problem:
         text += " The range is rough here, since it comes from a model that fits poorly."
-    charts = [
-        figures.equally_good_triples(analysis.solutions["equal"]),
-        figures.attention_estimates(values),
-    ]
+    charts = figures.equally_good_triples(equal_guessing), figures.attention_estimates(values)
     return Section("Attention", [text + advice, *charts])
 
 

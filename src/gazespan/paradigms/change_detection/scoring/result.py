@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from operator import methodcaller
 from statistics import fmean
 from typing import Literal
 
@@ -12,7 +13,6 @@ from gazespan.models.capacity.equations import FORMULA_LEAST_SIZE
 from gazespan.paradigms.arrays.result import K_CAVEATS, POSITIVE
 
 MIN_TRIALS = 20
-MAX_UNSEEN_Z = 2.58  # answers on unseen trials that beat chance by more are not guesses
 MAX_PRIOR_SHARE = 0.75  # beyond it, flat priors would more than double the width of K's interval
 
 _CAVEATS = K_CAVEATS | {
@@ -175,7 +175,7 @@ class CapacityResult(Solution):
         set sizes, response bias alone makes d′ differ.
         """
         return [
-            replace(each, label="d′ at large set sizes", compute=cls.d_prime_at_large_sizes)
+            replace(each, label="d′ at large set sizes", compute=methodcaller("mean_at", "d_prime"))
             if each.name == "d_prime"
             else each
             for each in super().list_outcomes()
@@ -204,11 +204,6 @@ class CapacityResult(Solution):
             return f"at set size {self.formula_sizes[0]}"
         return f"mean over set sizes {', '.join(self.formula_sizes)}"
 
-    def effective_text(self) -> str:
-        if not self.measured:
-            return "–"
-        return f"{self.k_effective:.2f} ({span(self.k_effective_low, self.k_effective_high)})"
-
     def attention_text(self) -> str:
         """A single value only where the data identify one."""
         if not self.measured:
@@ -222,17 +217,21 @@ class CapacityResult(Solution):
         own = {"k": self.k_text, "attention": self.attention_text}.get(outcome.name)
         return own() if own else super().text_of(outcome)
 
-    def d_prime_at_large_sizes(self, among: Collection[str] | None = None) -> float | None:
-        """Its mean over set sizes of 4 and up, or else its value at the largest."""
-        return _at_large_sizes(_known(self.d_prime_by_size, among))
+    def mean_at(self, name: str, sizes: Collection[str] | None = None) -> float | None:
+        """The mean of a measure that is known by set size, over these `sizes` or over all.
 
-    def formula_at(self, sizes: Collection[str]) -> float | None:
-        return _at_large_sizes(_known(self.by_set_size, sizes))
-
-    def mean_at(self, name: str, sizes: Collection[str]) -> float | None:
-        """The mean at these `sizes` of the measure that has a NAME_by_size."""
-        known = _known(getattr(self, f"{name}_by_size"), sizes).values()
-        return fmean(known) if known else None
+        For d′ and the formula, that is over those of 4 and up, or else it is at the largest.
+        """
+        by_size = self.by_set_size if name == "formula_k" else getattr(self, f"{name}_by_size")
+        known = {
+            int(size): value
+            for size, value in (by_size or {}).items()
+            if value is not None and (sizes is None or size in sizes)
+        }
+        if not known:
+            return None
+        least = min(FORMULA_LEAST_SIZE, max(known)) if name in ("formula_k", "d_prime") else 0
+        return fmean(value for size, value in known.items() if size >= least)
 
     def list_caveats(self) -> list[str]:
         found = [_CAVEATS[self.k_status]] if self.k_status in _CAVEATS else []
@@ -245,7 +244,8 @@ class CapacityResult(Solution):
     def brief(self) -> str:
         text = f"K {self.k_text()}"
         if self.k_status == "range":
-            text = f"A × K {self.effective_text()}; {text}"
+            interval = span(self.k_effective_low, self.k_effective_high)
+            text = f"A × K {self.k_effective:.2f} ({interval}); {text}"
         return f"{text}; poor fit ({self.fit_problem})" if self.fit_problem else text
 
     def exclusion(self) -> tuple[str, str] | None:
@@ -260,19 +260,6 @@ class CapacityResult(Solution):
         if self.k_status == "chance":
             return "at chance", "Responses are no better than guessing, so K is undefined."
         return None
-
-
-def _known(
-    values: dict[str, float | None] | None, among: Collection[str] | None
-) -> dict[int, float]:
-    pairs = ((size, value) for size, value in (values or {}).items() if value is not None)
-    return {int(size): value for size, value in pairs if among is None or size in among}
-
-
-def _at_large_sizes(by_size: dict[int, float]) -> float | None:
-    least = min(FORMULA_LEAST_SIZE, max(by_size, default=0))
-    large = [value for size, value in by_size.items() if size >= least]
-    return fmean(large) if large else None
 
 
 def k_leads(results: Sequence[CapacityResult]) -> bool:

@@ -56,25 +56,29 @@ def formula_sizes(results: Sequence[CapacityResult]) -> list[str]:
     return sorted({each.formula_sizes_text() for each in results if each.formula_k is not None})
 
 
-def _unbounded(values: CapacityResult) -> bool:
-    return bool(values.k_status == "lower bound" and values.k_low < 0.1)
+def _without_k(values: CapacityResult) -> tuple[str, str] | None:
+    """Where there is nothing to say of K: why, in a few words and in a sentence."""
+    if values.k_status == "no fit":
+        trials = count(values.n_trials, "scored trial")
+        return trials, f"No capacity was estimated: {values.no_fit}."
+    if values.k_status == "chance" and values.fit_problem == "reversed":
+        return "responses look reversed", PROBLEMS["reversed"]
+    if values.k_status == "chance":
+        return "responses are no better than chance", (
+            "Guessing alone explains these responses, so they say nothing about capacity."
+        )
+    if values.k_status == "lower bound" and values.k_low < 0.1:
+        return "any capacity fits these trials", (
+            "Any capacity fits these responses. It takes more trials, or more kinds of them."
+        )
+    return None
 
 
 def headline(values: CapacityResult) -> list[Stat]:
-    descriptive = _descriptive(values)
-    if values.k_status == "no fit":
-        return [
-            Stat("Capacity K", "not estimated", count(values.n_trials, "scored trial")),
-            *descriptive,
-        ]
-    if values.k_status == "chance":
-        why = "look reversed" if values.fit_problem == "reversed" else "are no better than chance"
-        return [Stat("Capacity K", "not measurable", f"responses {why}")]
-    if _unbounded(values):
-        return [
-            Stat("Capacity K", "not measurable", "any capacity fits these trials"),
-            *descriptive,
-        ]
+    descriptive = [] if values.k_status == "chance" else _descriptive(values)
+    if why := _without_k(values):
+        value = "not estimated" if values.k_status == "no fit" else "not measurable"
+        return [Stat("Capacity K", value, why[0]), *descriptive]
     interval = span(values.k_effective_low, values.k_effective_high, ".1f")
     effective = Stat(
         "Effective capacity", f"{values.k_effective:.1f}", f"attention × K; 95% interval {interval}"
@@ -119,16 +123,9 @@ def _attention(values: CapacityResult) -> Stat:
 
 
 def summary(values: CapacityResult) -> list[str]:
-    status = values.k_status
-    if status == "no fit":
-        return [f"No capacity was estimated: {values.no_fit}."]
-    if status == "chance" and values.fit_problem == "reversed":
-        return [PROBLEMS["reversed"]]
-    if status == "chance":
-        return ["Guessing alone explains these responses, so they say nothing about capacity."]
-    if _unbounded(values):
-        return ["Any capacity fits these responses. It takes more trials, or more kinds of them."]
-    sentences = []
+    if why := _without_k(values):
+        return [why[1]]
+    status, sentences = values.k_status, []
     if status == "estimate":
         sentences.append(f"This participant held about {values.k:.1f} items in memory.")
     if status == "lower bound":
@@ -172,15 +169,10 @@ def guessing_text(values: CapacityResult) -> str:
     return f"The data {verb} {habit} ({how_sure}). The estimates weigh both rules."
 
 
-def _other_solution_fits(values: CapacityResult) -> bool:
-    return values.other_solution is not None and not values.other_solution.fit_problem
-
-
 def concerns(values: CapacityResult) -> list[str]:
-    found = []
-    problem = values.fit_problem
+    found, problem, other = [], values.fit_problem, values.other_solution
     # Many people's false alarms rise with set size; that alone is no reason to review a session.
-    if problem and not (problem == "false alarms" and _other_solution_fits(values)):
+    if problem and not (problem == "false alarms" and other and not other.fit_problem):
         found.append(PROBLEMS[problem])
     if values.k_status == "no fit":
         found += summary(values)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,20 +10,22 @@ import pandas as pd
 from gazespan.group.cohort import Cohort, Member
 from gazespan.group.statistics import MIN_GROUP
 from gazespan.models.capacity.hierarchy import MEASURES, evidence, fit_population
+from gazespan.models.capacity.rival import detection_advantage
 from gazespan.paradigms.change_detection.scoring.counting import CELL, COUNTS, count_responses
 from gazespan.paradigms.change_detection.scoring.result import CapacityResult
 
 Person = Member[CapacityResult]
+POPULATION = ["group", "visit", "condition"]
 
 
-class Fitted(NamedTuple):
-    """What some people's results were fitted to. A lab's own scorer may have left trials out."""
+class Fitted:
+    """What some people's results were fitted to. A lab's own scorer may have left trials out.
 
-    labels: pd.DataFrame  # a row for each result: member, person, group, visit and condition
-    cells: pd.DataFrame  # CELL and COUNTS, indexed by the result's row in `labels`
+    `labels` has a row for each result: its member, person, group, visit and condition. `cells` has
+    the columns CELL and COUNTS, and is indexed by the result's row in `labels`.
+    """
 
-    @classmethod
-    def of(cls, members: Sequence[Person], by_condition: bool) -> "Fitted":
+    def __init__(self, members: Sequence[Person], by_condition: bool) -> None:
         labels: list[tuple[int, str, str, str, str]] = []
         cells = []
         for number, member in enumerate(members):
@@ -31,10 +33,15 @@ class Fitted(NamedTuple):
                 if result.counts and result.n_trials:
                     cells += [[len(labels), *cell] for cell in result.counts]
                     labels.append((number, member.person, member.group, member.visit, condition))
-        return cls(
-            pd.DataFrame(labels, columns=["member", "person", "group", "visit", "condition"]),
-            pd.DataFrame(cells, columns=["result", *CELL, *COUNTS]).set_index("result"),
-        )
+        self.model = members[0].result.model
+        self.labels = pd.DataFrame(labels, columns=["member", "person", *POPULATION])
+        self.cells = pd.DataFrame(cells, columns=["result", *CELL, *COUNTS]).set_index("result")
+
+    @cached_property
+    def advantage_of_detection(self) -> float:
+        """In AIC, of signal detection over the capacity model."""
+        counts = count_responses(self.cells.assign(level=0), self.model)
+        return detection_advantage(counts.design, counts.responses)
 
     @property
     def are_whole_designs(self) -> bool:
@@ -58,12 +65,12 @@ class Pooled:
 def pool(cohort: Cohort[CapacityResult], fitted: Fitted) -> Pooled:
     """Fit the model. A group with too few people at a visit and condition is left out."""
     options, labels = cohort.options, fitted.labels
-    counts = count_responses(fitted.cells, cohort.members[0].result.model)
+    counts = count_responses(fitted.cells, fitted.model)
     grid, likelihoods = evidence(
         counts.design, counts.responses, options.guessing, options.detection
     )
     scores, estimates = np.full((2, len(labels), len(MEASURES)), np.nan)
-    for who in labels.groupby(["group", "visit", "condition"]).indices.values():
+    for who in labels.groupby(POPULATION).indices.values():
         if len(who) >= MIN_GROUP:
             population = fit_population(grid, likelihoods[who])
             scores[who], estimates[who] = population.scores, population.pooled

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from operator import methodcaller
 from typing import Any
 
@@ -22,7 +23,7 @@ from gazespan.paradigms.change_detection.scoring import wording
 from gazespan.paradigms.change_detection.scoring.result import MIN_TRIALS, CapacityResult, k_leads
 from gazespan.paradigms.change_detection.study import bias
 from gazespan.paradigms.change_detection.study.methods import analysis_text
-from gazespan.paradigms.change_detection.study.pooling import Fitted, Person, pool
+from gazespan.paradigms.change_detection.study.pooling import POPULATION, Fitted, Person, pool
 from gazespan.report.section import Stat
 
 _UNIDENTIFIED = (
@@ -53,16 +54,15 @@ class CapacitySummary(Summary[CapacityResult]):
 
     def __init__(self, cohort: Cohort[CapacityResult]) -> None:
         super().__init__(cohort)
-        self.fitted = Fitted.of(cohort.members, by_condition=True)
+        self.fitted = Fitted(cohort.members, by_condition=True)
         self.by_condition = bool(cohort.conditions) and self.fitted.are_whole_designs
         if not self.by_condition:
-            self.fitted = Fitted.of(cohort.members, by_condition=False)
+            self.fitted = Fitted(cohort.members, by_condition=False)
         self.pooled = pool(cohort, self.fitted)
         self.modelled = not self.pooled.scores.empty
-        self.bias = bias.BiasCheck(cohort, self.fitted.cells)
         self.lead = "k" if k_leads(self.results) else "k_effective"
         # The measures without a model vary with set size, so they are compared at shared sizes.
-        cells = self.fitted.cells.join(self.fitted.labels).groupby(["group", "visit", "condition"])
+        cells = self.fitted.cells.join(self.fitted.labels).groupby(POPULATION)
         self.sizes = set.intersection(*(set(map(str, own)) for _, own in cells["set_size"]))
         self.sizes_differ = len(self.sizes) < self.fitted.cells["set_size"].nunique()
 
@@ -80,10 +80,8 @@ class CapacitySummary(Summary[CapacityResult]):
             "formula_k": {"label": self.cohort.members[0].result.formula},
         }
         if self.sizes_differ:
-            changes["formula_k"]["compute"] = lambda own: own.formula_at(self.sizes)
-            changes["d_prime"] = {"compute": lambda own: own.d_prime_at_large_sizes(self.sizes)}
-            for name in ("criterion", "rt_ms", "roc_area"):
-                changes[name] = {"compute": methodcaller("mean_at", name, self.sizes)}
+            for name in ("formula_k", "d_prime", "criterion", "rt_ms", "roc_area"):
+                changes.setdefault(name, {})["compute"] = methodcaller("mean_at", name, self.sizes)
         outcomes = sorted(super().list_outcomes(), key=lambda each: each.name != self.lead)
         return [replace(each, **changes.get(each.name, {})) for each in outcomes]
 
@@ -97,7 +95,7 @@ class CapacitySummary(Summary[CapacityResult]):
         return self.pooled.scores.rename(columns={outcome.name: "value"})
 
     def rival(self, effect: Effect, tests: Sequence[Test]) -> Rival | None:
-        return self.bias.rival(effect, tests)
+        return bias.rival(self.cohort.title, self.fitted, effect, tests)
 
     @property
     def leading(self) -> list[Outcome]:
@@ -128,7 +126,7 @@ class CapacitySummary(Summary[CapacityResult]):
         if len(values):
             yield self.mean_stat(outcome, visit, values, note)
 
-    @property
+    @cached_property
     def _is_cued(self) -> bool:
         """Whether conditions differ in a cue to one item. A mean over those is no capacity."""
         factors = {name for member in self.cohort.members for name in member.parts.factors}
@@ -197,12 +195,11 @@ class CapacitySummary(Summary[CapacityResult]):
                 cohort.members[number].pooled = own.mean().round(4).add_prefix("pooled_").to_dict()
         if any(isinstance(test.effect, Effect) for test in cohort.tests):
             found.methods.append(bias.METHOD)
+        notes = [] if fits[0].model == "partial-report" else [_UNIDENTIFIED]
         if self._is_cued or any("validity" in each.parts.factors for each in cohort.members):
-            found.results.append(wording.CUED_K)
-            found.summary.append(wording.CUED_K)
-        if fits[0].model != "partial-report":
-            found.results.append(_UNIDENTIFIED)
-            found.summary.append(_UNIDENTIFIED)
+            notes.insert(0, wording.CUED_K)
+        found.results += notes
+        found.summary += notes
         if self.lead != "k":
             on_ridge = [fit for fit in fits if fit.measured and not fit.separable]
             most = 2 * len(on_ridge) > len(fits)
@@ -223,8 +220,7 @@ class CapacitySummary(Summary[CapacityResult]):
                 "groups, visits or conditions differ in their set sizes. Measures that need no "
                 f"model are compared only at those that all have ({shared})."
             )
-        cell = ["group", "visit", "condition"]
-        sizes = self.fitted.labels.groupby(cell).size()
+        sizes = self.fitted.labels.groupby(POPULATION).size()
         small = [
             f"{self.cohort.at(group or NO_GROUP, visit)}{condition and ', '}{condition} (n = {n})"
             for (group, visit, condition), n in sizes[sizes < MIN_GROUP].items()
@@ -242,7 +238,7 @@ class CapacitySummary(Summary[CapacityResult]):
         guessers = [each for each in at_chance if not each.result.fit_problem]
         if len(guessers) < 0.05 * len(cohort.members) or not self.modelled:
             return ""
-        scores = pool(cohort, Fitted.of([*cohort.members, *guessers], self.by_condition)).scores
+        scores = pool(cohort, Fitted([*cohort.members, *guessers], self.by_condition)).scores
         people = over_conditions(scores.rename(columns={self.lead: "value"}))
         others = NO_GROUP if roster_groups(cohort.members) else "everyone"
         means = (
