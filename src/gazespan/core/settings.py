@@ -110,6 +110,8 @@ def added(default: Any) -> Any:
 
     That keeps an unedited protocol's fingerprint the same, so its old and new sessions are pooled.
     """
+    if isinstance(default, list | dict):  # pydantic's own copy, a deep one, is slow
+        return Field(default_factory=default.copy, exclude_if=lambda value: value == default)
     return Field(default=default, exclude_if=lambda value: value == default)
 
 
