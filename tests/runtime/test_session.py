@@ -239,6 +239,19 @@ def test_tracker_trouble_pauses_and_the_choice_is_recorded(tmp_path, key, choice
     assert (gaze[4], gaze.count("absent")) == ("absent", absent)
 
 
+def test_gaze_comes_back_when_the_experimenter_calibrates_after_a_failed_reconnection(tmp_path):
+    class RefusesOnce(Spoilt):
+        def begin_file(self):
+            if (name := super().begin_file()) == "F2.EDF":
+                raise TrackerError("It has no room.")
+            return name
+
+    moments = {("The link is lost", None): ["w"], ("delay", 8): ["f2"], ("no room", None): ["c"]}
+    stored = Hands(started(tmp_path), at(moments), lambda m: RefusesOnce(m, broken={5})).run()
+    assert [e["choice"] for e in stored.logged("tracker_trouble")][-1] == "recalibrate"
+    assert stored.attempts[-1].has_gaze
+
+
 def test_the_trackers_file_is_fetched_when_the_script_fails(tmp_path):
     def script(scene, trial):
         if trial == 3 and any(isinstance(shape, Rect) for shape in scene.shapes):

@@ -108,7 +108,7 @@ class Tracking:
                 self.active = None
                 return
             try:
-                if choice == "reconnect":
+                if choice == "reconnect" or not self.active:  # or it would calibrate for nothing
                     self._reconnect(self._tracker)
                 # A host that has restarted has lost its calibration, which a drift check shows.
                 if choice == "reconnect" and self._calibrated:
