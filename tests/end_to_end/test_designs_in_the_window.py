@@ -142,8 +142,8 @@ def test_a_battery_goes_on_when_a_finished_part_cannot_be_scored(lab):
     for task in ("canonical", "partial-report"):
         merged_protocol(lab.folder / "experiments", task, TWO)
     lab.start(*RUN, "canonical", "partial-report", "--tracker", "none")
-    first = lab.wait_for(lambda: lab.stored("canonical")).folder
-    (first / "derived").write_text("A file, where the folder should go.")
+    lab.wait_for(lambda: lab.stored("partial-report"))  # it is made a moment after the first
+    (lab.stored("canonical").folder / "derived").write_text("A file, where the folder should go.")
     lab.wait_for(lambda: lab.stored("partial-report").finished, ["space", "f"])
     code, terminal = lab.finish()
     assert code == 0 and "canonical is stored, but was not scored" in " ".join(terminal.split())

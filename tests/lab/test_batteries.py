@@ -2,7 +2,7 @@
 
 import pytest
 
-from gazespan.lab.enrolment import as_battery, enrol
+from gazespan.lab.enrolment import enrol
 from gazespan.lab.tasks import find_task
 from gazespan.store.reader import read_session
 from gazespan.store.writer import create_session, locked
@@ -14,11 +14,10 @@ TASKS = ("canonical", "partial-report")
 @pytest.fixture
 def seat(tmp_path):
     def begin(participant, *protocols, visit=1):
-        planned = []
-        for protocol in protocols or (short_protocol(tmp_path, task) for task in TASKS):
-            task, out = find_task(str(protocol)), tmp_path / "data"
-            planned.append(enrol(task, RIG, out, participant, visit, "none", 1, planned))
-        for each in as_battery(planned):
+        protocols = protocols or [short_protocol(tmp_path, task) for task in TASKS]
+        tasks = [find_task(str(protocol)) for protocol in protocols]
+        planned = enrol(tasks, RIG, tmp_path / "data", participant, visit, "none", 1)
+        for each in planned:
             create_session(each.folder, each.header, each.plan)
         return [each.folder for each in planned]
 
@@ -43,7 +42,7 @@ def test_rename_moves_a_battery_whole_and_resume_goes_on_with_it(
     }
     moved, resumed = [tmp_path / "data/P1" / task / "visit-1" for task in TASKS], []
     monkeypatch.setattr(
-        "gazespan.cli.resume.run_in_person", lambda parts, *_: resumed.extend(parts)
+        "gazespan.cli.in_window.run_in_person", lambda parts, *_: resumed.extend(parts)
     )
     assert command(capsys, "resume", moved[0]).code == 0
     assert [(part.folder, part.header.participant) for part in resumed] == [

@@ -15,7 +15,7 @@ from tests.support import RIG, command, new_session, raw_files, rows, short_prot
 def seat(tmp_path):
     def begin(participant, task="canonical", visit=1, tracker="none", seed=None, **settings):
         found, out = find_task(str(short_protocol(tmp_path, task, **settings))), tmp_path / "data"
-        new = enrol(found, RIG, out, resolve_id(participant, out), visit, tracker, seed)
+        (new,) = enrol([found], RIG, out, resolve_id(participant, out), visit, tracker, seed)
         create_session(new.folder, new.header, new.plan)
         return new
 
@@ -115,14 +115,14 @@ def test_starting_an_unfinished_participant_offers_to_resume(tmp_path, seat, cap
     monkeypatch.setattr("gazespan.cli.ask.at_terminal", lambda: True)
     monkeypatch.setattr("typer.confirm", lambda question, default: "Resume it?" in question)
     monkeypatch.setattr(
-        "gazespan.cli.resume.run_in_person", lambda parts, *rest: resumed.append(parts[0].folder)
+        "gazespan.cli.in_window.run_in_person", lambda parts, *rest: resumed.append(parts[0].folder)
     )
     assert command(capsys, *arguments).code == 0
     assert resumed == [folder]
 
     monkeypatch.setattr("typer.confirm", lambda question, default: default)
     monkeypatch.setattr(
-        "gazespan.cli.run.run_in_person", lambda parts, *rest: resumed.append(parts[0].folder)
+        "gazespan.cli.in_window.run_in_person", lambda parts, *rest: resumed.append(parts[0].folder)
     )
     assert command(capsys, *arguments, "--visit", 2).code == 0
     assert resumed[-1].name == "visit-2"  # Enter alone does not pour one visit into another
@@ -211,11 +211,11 @@ def test_two_protocols_of_one_task_share_a_named_visit(tmp_path, capsys):
     out = tmp_path / "data"
     for name in ("visit-pre", "visit-pre_short-delay"):
         task = find_task(str(second if "_" in name else first))
-        new = enrol(task, RIG, out, "P1", "pre", "none", 1)
+        (new,) = enrol([task], RIG, out, "P1", "pre", "none", 1)
         create_session(new.folder, new.header, new.plan)
         assert new.folder == out / "P1/canonical" / name
         with pytest.raises(InputError, match="already exists"):
-            enrol(task, RIG, out, "P1", "pre", "none", 1)
+            enrol([task], RIG, out, "P1", "pre", "none", 1)
 
     pilots = tmp_path / "pilots"
     for visit in ("Pre", "post"):

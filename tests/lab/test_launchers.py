@@ -28,7 +28,7 @@ def test_run_asks_which_of_the_labs_tasks(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr("gazespan.cli.ask.at_terminal", lambda: True)
     monkeypatch.setattr("typer.prompt", lambda text, _: asked.append(text) or "1, quick-k")
     monkeypatch.setattr(
-        "gazespan.cli.run.run_in_person",
+        "gazespan.cli.in_window.run_in_person",
         lambda parts, *rest: seated.extend(p.task.name for p in parts),
     )
     assert command(capsys, "run", "--participant", "P1").code == 0

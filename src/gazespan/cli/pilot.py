@@ -1,13 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from gazespan.cli import options, terminal
-from gazespan.cli.console import console_for
 from gazespan.cli.options import option
 from gazespan.core.waiting import waiting
-
-if TYPE_CHECKING:
-    from gazespan.lab.pilot import Pilot
 
 _FEW = 4  # sessions: each gets a summary
 
@@ -48,7 +44,9 @@ def pilot(
     pilots = plan_pilots(found, settings, out, participants, seed, given, checked_visit(visit), sds)
     terminal.out.print(f"SIMULATED sessions: {len(pilots)}, with --seed {seed}.")
     if watch:
-        return _watch(pilots, no_console)
+        from gazespan.cli.in_window import watch_pilots
+
+        return watch_pilots(pilots, no_console)
     jobs = [(each,) for each in pilots]
     done = parallel.each(report_pilot, jobs, 1, "Piloting. The first time, models are compiled.")
     if len(done) <= _FEW:
@@ -61,20 +59,3 @@ def pilot(
         rows.append([r.result.participant, r.result.task, headline, r.result.verdict, r.report])
     terminal.table(["simulated", "task", "result", "verdict", "report"], rows)
     terminal.out.print(f'For the group: gazespan study "{out}"')
-
-
-def _watch(pilots: "list[Pilot]", no_console: bool) -> None:
-    from gazespan.lab.pilot import watch_pilot
-    from gazespan.lab.scoring.session import report_session
-
-    with console_for(not no_console, fullscreen=False) as console:
-        for each in pilots:
-            with terminal.live_progress(f"SIMULATED {each.participant}") as on_trial:
-                folder = watch_pilot(each, on_trial, console)
-            with waiting("Scoring"):
-                reported = report_session(folder, task=each.protocol)
-            if console:
-                console.report(reported)
-            terminal.summary(reported)
-            if not reported.result.finished:
-                break

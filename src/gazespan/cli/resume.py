@@ -1,19 +1,7 @@
-from __future__ import annotations
-
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated
 
 from gazespan.cli import options, terminal
-from gazespan.cli.in_person import run_in_person
 from gazespan.cli.options import option
-from gazespan.core.errors import InputError
-
-if TYPE_CHECKING:
-    from gazespan.core.devices import Tracker
-    from gazespan.lab.apparatus import TrackerChoice
-    from gazespan.store.reader import StoredSession
-
-_HARDWARE = ("model", "host_version", "configuration")  # as a tracker describes itself
 
 
 def resume(
@@ -30,10 +18,12 @@ def resume(
     no_console: options.NoConsole = False,
 ) -> None:
     """Go on with an unfinished session, and the rest of its battery."""
+    from gazespan.cli.in_window import run_in_person
     from gazespan.core.settings import sha256
-    from gazespan.lab.enrolment import Part, battery_of
+    from gazespan.lab.enrolment import battery_of
     from gazespan.lab.folder import rig_to_resume
     from gazespan.lab.pilot import run_virtually
+    from gazespan.lab.resuming import part_to_resume, rig_changes, tracker_to_resume
     from gazespan.lab.scoring.session import report_session
     from gazespan.lab.script_version import as_one_series
     from gazespan.lab.tasks import task_to_resume
@@ -61,61 +51,14 @@ def resume(
         run_virtually(session, found)
         return terminal.summary(report_session(session, task=str(found.script)))
 
-    choice = _tracker_choice(to_run[0], tracker)
-    today, rig_file = rig_to_resume(to_run[0], rig)
-    parts, changes = [], {}
+    first, parts = to_run[0], []
+    choice = tracker_to_resume(first, tracker)
+    today, rig_file = rig_to_resume(first, rig)
     for stored, found in zip(to_run, tasks, strict=True):
-        changes[stored.folder] = today.changes_from(stored.latest_rig, choice.kind != "none")
-        _require_consent(changes[stored.folder], rig_file, rig_changed)
-        # Without the tracker its settings are kept, to be compared when it is next used.
-        kept = {"tracker": stored.latest_rig.tracker} if choice.kind == "none" else {}
-        header = stored.header.model_copy(update={"rig": today.model_copy(update=kept)})
-        found.build(header.condition).check(today.screen)
-        parts.append(Part(found, header, stored.plan, stored.folder))
-
-    def when_ready(part: Part, connected: Tracker | None) -> dict[str, Any]:
-        stored = next(each for each in to_run if each.folder == part.folder)
-        every = changes[part.folder] + _hardware_changes(stored, connected)
-        _require_consent(every, rig_file, rig_changed)
-        return {"rig_changes": every}
-
-    first = to_run[0]
+        parts.append(part := part_to_resume(stored, found, today, choice))
+        rig_changes(stored, part.header.rig, None, rig_file, rig_changed)  # before a window opens
+        found.build(stored.header.condition).check(today.screen)
     terminal.out.print(f"Resuming after {first.n_done} of {first.n_planned} trials.")
     if len(battery) > 1:
         terminal.out.print(f"Still to do: {', '.join(each.header.task for each in to_run)}.")
-    return run_in_person(parts, choice, rig_file, allow_no_vsync, no_console, when_ready)
-
-
-def _tracker_choice(stored: StoredSession, given: str | None) -> TrackerChoice:
-    from gazespan.lab.apparatus import TrackerChoice
-
-    began_with = stored.header.tracker
-    files = [s["recording"] for s in stored.logged("segment") if s.get("recording")]
-    if began_with == "replay" and not (files or given):
-        raise InputError("Name the recording again, with --tracker replay:FILE.")
-    choice = TrackerChoice.parse(given or (f"replay:{files[-1]}" if files else began_with))
-    if choice.kind not in (began_with, "none"):
-        raise InputError(
-            f"This session began with the tracker '{began_with}', and can go on only with that or "
-            "with --tracker none."
-        )
-    return choice
-
-
-def _hardware_changes(stored: StoredSession, tracker: Tracker | None) -> list[str]:
-    used = [segment["tracker"] for segment in stored.logged("segment") if segment["tracker"]]
-    if not (tracker and used):
-        return []
-    before, now = used[-1], tracker.describe()
-    changed = [name for name in _HARDWARE if before.get(name) != now.get(name)]
-    return [f"the tracker's {name} from {before.get(name)} to {now.get(name)}" for name in changed]
-
-
-def _require_consent(changes: list[str], rig_file: Path, consented: bool) -> None:
-    if changes and not consented:
-        raise InputError(
-            f"The rig ({rig_file}) has changed since this session was last run: "
-            f"{'; '.join(changes)}. Put it back, or name the right rig file with --rig. To go on "
-            "as it is now, run gazespan resume with --rig-changed: the change is then recorded for "
-            "the trials to come, and the session is marked for review."
-        )
+    return run_in_person(parts, choice, rig_file, allow_no_vsync, no_console, rig_changed)

@@ -4,7 +4,6 @@ from typing import Annotated
 import typer
 
 from gazespan.cli import ask, options, terminal
-from gazespan.cli.in_person import run_in_person
 from gazespan.cli.options import option
 from gazespan.cli.resume import resume
 from gazespan.core.errors import InputError
@@ -27,19 +26,12 @@ def run(
     no_console: options.NoConsole = False,
 ) -> None:
     """Run a person in a PsychoPy window, then score and report."""
+    from gazespan.cli.in_window import run_in_person
     from gazespan.lab.apparatus import TrackerChoice
-    from gazespan.lab.enrolment import (
-        Part,
-        as_battery,
-        battery_of,
-        enrol,
-        resolve_id,
-        unfinished_session,
-    )
+    from gazespan.lab.enrolment import battery_of, enrol, resolve_id, unfinished_session
     from gazespan.lab.folder import find_rig, lab_folder, lab_tasks
     from gazespan.lab.tasks import find_task, resume_command
     from gazespan.store.identity import checked_visit
-    from gazespan.store.writer import create_session
 
     found = [find_task(name) for name in tasks or ask.which_tasks(lab_tasks())]
     out = out or lab_folder() / "data"
@@ -80,18 +72,9 @@ def run(
             )
         terminal.notes([how])
 
-    sessions: list[Part] = []
-    for task in found:
-        sessions.append(enrol(task, settings, out, participant, today, choice.kind, seed, sessions))
-        terminal.out.print(f"Protocol: {task.source}")
-        terminal.notes(sessions[-1].notes)
+    parts = enrol(found, settings, out, participant, today, choice.kind, seed)
+    for part in parts:
+        terminal.out.print(f"Protocol: {part.task.source}")
+        terminal.notes(part.notes)
     terminal.out.print(f"Rig: {rig_file}")
-    parts = as_battery(sessions)
-
-    def create(part: Part, tracker: object) -> None:
-        """All at once, so that resuming any of them finds the rest."""
-        if part is parts[0]:
-            for each in parts:
-                create_session(each.folder, each.header, each.plan)
-
-    run_in_person(parts, choice, rig_file, allow_no_vsync, no_console, create)
+    run_in_person(parts, choice, rig_file, allow_no_vsync, no_console)

@@ -99,12 +99,12 @@ class Rig(Settings):
     pointer: Annotated[Literal["mouse", "touch"], AnyCase] = added("mouse")  # touch has no cursor
     participant_keyboard: str | None = added(None)  # the only one that answers, by its name
 
-    def changes_from(self, before: Rig, with_tracker: bool) -> list[str]:
+    def changes_from(self, before: Rig) -> list[str]:
         """The differences that bear on the data, such as "screen.distance_cm from 60 to 70"."""
         now, then = self.model_dump(), before.model_dump()
         return [
             f"{part}.{name} from {_plain(then[part][name])} to {_plain(value)}"
-            for part in (("screen", "tracker") if with_tracker else ("screen",))
+            for part in ("screen", "tracker")
             for name, value in now[part].items()
             if value != then[part][name] and name not in ("number", "kind", "address")
         ]

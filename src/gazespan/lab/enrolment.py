@@ -38,6 +38,7 @@ class Part:
     plan: Plan
     folder: Path
     notes: Sequence[str] = ()  # for the experimenter
+    resumes: StoredSession | None = None  # a new one is not on disk until the rig is ready
 
 
 def new_seed() -> int:
@@ -131,20 +132,19 @@ def _battery_key(folder: Path) -> tuple[str, list[str]]:
 
 
 def enrol(
-    task: Task,
+    tasks: Sequence[Task],
     rig: Rig,
     out: Path,
     participant: str,
     visit: Visit,
     tracker: str,
     seed: int | None,
-    planned: Sequence[Part] = (),
-) -> Part:
-    """Plan a person's session. They keep their earlier condition, or get their group's least used.
+) -> list[Part]:
+    """Plan a person's session, or a battery of several.
 
     Parameters
     ----------
-    task, rig, tracker
+    tasks, rig, tracker
         What to run, and on what.
     out
         The data folder.
@@ -152,29 +152,36 @@ def enrol(
         An ID from `resolve_id`, and the visit's number or name.
     seed
         For the trials. None draws a new one.
-    planned
-        The earlier sessions of its battery, which are not on disk yet.
     """
-    folder = _folder_for(out, participant, task, visit, planned)
-    if any(each.folder == folder for each in planned):
-        raise InputError(f"The protocol {task.source.name} is given twice. Give it once.")
-    if folder.exists():
-        raise InputError(
-            f"{folder} already exists, and is never overwritten. For a later visit, pass "
-            f"--visit {visit + 1 if isinstance(visit, int) else 'NAME'}; for someone else, check "
-            "the ID."
-        )
-    earlier = earlier_sessions(out, task.name, task.paradigm, tracker in SIMULATED_TRACKERS)
+    parts: list[Part] = []
+    for task in tasks:
+        folder = _folder_for(out, participant, task, visit, parts)
+        if any(each.folder == folder for each in parts):
+            raise InputError(f"The protocol {task.source.name} is given twice. Give it once.")
+        if folder.exists():
+            raise InputError(
+                f"{folder} already exists, and is never overwritten. For a later visit, pass "
+                f"--visit {visit + 1 if isinstance(visit, int) else 'NAME'}; for someone else, "
+                "check the ID."
+            )
+        earlier = earlier_sessions(out, task.name, task.paradigm, tracker in SIMULATED_TRACKERS)
+        condition = _condition_for(person(participant), task, earlier, out)
+        header, plan = plan_session(task, rig, participant, visit, tracker, condition, seed)
+        same_task = [before for _, before in earlier if before.task == task.name]
+        notes = list(_likely_mistakes(folder, header, same_task))
+        parts.append(Part(task, header, plan, folder, notes))
+    return as_battery(parts)
+
+
+def _condition_for(who: str, task: Task, earlier: list[tuple[str, Header]], out: Path) -> int:
+    """A person keeps their earlier condition, or gets their group's least used."""
     conditions, choices = conditions_of(earlier), range(task.build().n_conditions)
-    condition = conditions.get(person(participant), -1)
-    if condition not in choices:
-        groups = roster.groups if (roster := find_roster(out, covariates=False)) else {}
-        own, used = groups.get(person(participant)), Counter(conditions.values())
-        in_group = Counter(each for name, each in conditions.items() if groups.get(name) == own)
-        condition = min(choices, key=lambda choice: (in_group[choice], used[choice]))
-    header, plan = plan_session(task, rig, participant, visit, tracker, condition, seed)
-    same_task = [before for _, before in earlier if before.task == task.name]
-    return Part(task, header, plan, folder, list(_likely_mistakes(folder, header, same_task)))
+    if conditions.get(who) in choices:
+        return conditions[who]
+    groups = roster.groups if (roster := find_roster(out, covariates=False)) else {}
+    own, used = groups.get(who), Counter(conditions.values())
+    in_group = Counter(each for name, each in conditions.items() if groups.get(name) == own)
+    return min(choices, key=lambda choice: (in_group[choice], used[choice]))
 
 
 def _likely_mistakes(folder: Path, header: Header, earlier: Sequence[Header]) -> Iterator[str]:

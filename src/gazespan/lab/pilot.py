@@ -72,7 +72,9 @@ def plan_pilots(
         paradigm = task.build()
         paradigm.check(rig.screen)
         check_screens(task, paradigm.design(stream(seed, Stream.DESIGN)), 0, rig.screen, False)
-    pilots, free, returning = [], _free_ids(out, tasks, visit), _returning(out, tasks, visit)
+    pilots, returning = [], _returning(out, tasks, visit)
+    names = (f"sim-{number:03}" for number in itertools.count(1))
+    free = (name for name in names if _is_free(out, name, tasks, visit))
 
     def seed_of(turn: int, name: str) -> int:
         return int(stream(seed, Stream.SESSIONS, turn, name).integers(2**48))
@@ -215,13 +217,6 @@ def _planned(pilot: Pilot, task: Task, rig: Rig) -> tuple[Path, Header, Plan]:
 
 def _is_free(out: Path, name: str, tasks: Sequence[Task], visit: Visit) -> bool:
     return not any(session_folder(out, name, task.name, visit).exists() for task in tasks)
-
-
-def _free_ids(out: Path, tasks: Sequence[Task], visit: Visit) -> Iterator[str]:
-    for number in itertools.count(1):
-        name = f"sim-{number:03}"
-        if _is_free(out, name, tasks, visit):
-            yield name
 
 
 def _returning(out: Path, tasks: Sequence[Task], visit: Visit) -> dict[int, str]:

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from gazespan.gaze.live.fixation_control import FixationControl
 from gazespan.lab.scripts import variables_restored
 from gazespan.lab.tasks import Task
 from gazespan.paradigms.paradigm import Paradigm
-from gazespan.runtime.looks import Watch
 from gazespan.runtime.replacement import Dealer
 from gazespan.runtime.session import Session, count_block, perform
 from gazespan.runtime.soundtrack import Soundtrack
@@ -150,17 +149,9 @@ class _NotingStage(Stage):
             self.note_event(ANSWER, answer_values(name or scene.name, option, answer.expected))
         return answer
 
-    def _wait_for(
-        self,
-        call: str,
-        scene: Scene,
-        aois: Sequence[Aoi],
-        needed_ms: float,
-        timeout_ms: float,
-        watch: Watch,
-    ) -> bool:
+    def _wait_for(self, scene: Scene, needed_ms: float, timeout_ms: float, *how: Any) -> bool:
         self._found.waits_ms.add((scene.name, needed_ms, timeout_ms))
-        return super()._wait_for(call, scene, aois, needed_ms, timeout_ms, watch)
+        return super()._wait_for(scene, needed_ms, timeout_ms, *how)
 
     def note_event(self, event: str, values: Mapping[str, object] | None = None) -> None:
         self._found.phases.add(event)

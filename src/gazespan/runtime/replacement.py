@@ -7,7 +7,6 @@ So the new trial is taken whole from the lab's own code, with labels that equal 
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from copy import deepcopy
 from typing import Any, Protocol
 
 from numpy.random import Generator
@@ -29,11 +28,11 @@ class ItemSource(Protocol):
 
 
 class Dealer:
-    """Gives each trial its item. `plan` is the stored one, before a script could change it."""
+    """Gives each trial its item. It keeps a copy of `plan`, since a script may change that."""
 
     def __init__(self, task: ItemSource, plan: Plan) -> None:
         self._task = task
-        self._planned = [deepcopy(item) for block in plan.blocks for item in block.items]
+        self._planned = [item for block in plan.model_dump()["blocks"] for item in block["items"]]
         self._designed_names = {name for item in self._planned for name in item}
 
     def next_item(

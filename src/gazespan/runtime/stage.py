@@ -253,7 +253,7 @@ class Stage:
         """
         aois, live = aois_named(scene, at), self._prepared(scene)
         watch = look_at([GazeButton(aoi.name, aoi.box, hold_ms) for aoi in aois], live)
-        return self._wait_for("wait_for_look", scene, aois, hold_ms, timeout_ms, watch)
+        return self._wait_for(scene, hold_ms, timeout_ms, aois, watch, "wait_for_look")
 
     def wait_for_dwell(
         self, scene: Scene, *on: str, total_ms: float, timeout_ms: float = 10_000
@@ -273,7 +273,7 @@ class Stage:
         """
         aois, live = aois_named(scene, on), self._prepared(scene)
         watch = dwell_on(aois, scene.name, total_ms, live)
-        return self._wait_for("wait_for_dwell", scene, aois, total_ms, timeout_ms, watch)
+        return self._wait_for(scene, total_ms, timeout_ms, aois, watch, "wait_for_dwell")
 
     # What the session calls.
 
@@ -306,12 +306,12 @@ class Stage:
 
     def _wait_for(
         self,
-        call: str,
         scene: Scene,
-        aois: Sequence[Aoi],
         needed_ms: float,
         timeout_ms: float,
+        aois: Sequence[Aoi],
         watch: Watch,
+        call: str,
     ) -> bool:
         """Only a timeout gives False, so a script's loop ends with no tracker, or on Escape."""
         self._end_fixation_control()  # a look elsewhere is now wanted
