@@ -1,7 +1,5 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
-import atexit
-import gc
 import importlib
 import io
 import os
@@ -49,11 +47,6 @@ def main(arguments: list[str] | None = None) -> None:
     os.environ["PYTHONSAFEPATH"] = "1"
     # Our matrices are small, and the matrix library's idle threads spin on cores that we need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if arguments is None:  # so this process is the command, and ends with it
-        # Collecting garbage among the libraries' half a million objects finds none. Do it less
-        # often as they load, and not at the exit, where it would take half a second.
-        gc.set_threshold(3000)
-        atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="gazespan")
     except (InputError, OSError) as error:

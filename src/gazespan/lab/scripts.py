@@ -1,9 +1,7 @@
 """Loads an experiment script."""
 
-import atexit
 import contextlib
 import copy
-import gc
 import importlib.util
 import sys
 import zlib
@@ -25,8 +23,6 @@ def load_script(script: Path) -> ModuleType:
         if spec is None:
             raise InputError(f"{script} is not a Python script. Name a .py file.")
         _import_from(script.parent)
-        # Commands skip the last garbage collection, which is what saves a file left open here.
-        atexit.unregister(gc.freeze)
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
         try:
             exec(compile(source, script, "exec", dont_inherit=True), vars(module))
