@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gazespan.core.samples import Samples
-from gazespan.gaze.gaps import Spans, joined, sums, within
+from gazespan.gaze.gaps import joined, sums, within
 from gazespan.gaze.motion import Motion, mean_and_spread
 
 # Positions are pixels. `noise` is the RMS distance of the samples from their mean, in degrees.
@@ -16,8 +16,7 @@ FIXATION = np.dtype([(name, float) for name in ("start_s", "end_s", "x", "y", "n
 Fixations = NDArray[np.void]
 
 _LONGEST_GAP_S = 0.1
-_LEAST_STEP_DEG = 0.3
-_LEAST_STEP_SPREADS = 2  # times the spread of gaze either side
+LEAST_STEP_DEG = 0.3
 _LEAST_FIXATION_S = 0.05
 
 
@@ -38,10 +37,10 @@ def find_fixations(samples: Samples, rate_hz: float, px_per_deg: float) -> Fixat
 
 def fixations_in(motion: Motion) -> Fixations:
     rests, times, n = motion.rests, motion.times, len(motion.gaze)
-    between = np.column_stack([rests[:-1, 1], rests[1:, 0]])
+    between = motion.movements.spans
     is_brief = times[between[:, 1]] - times[between[:, 0]] <= _LONGEST_GAP_S
     has_blink = sums(within(motion.blinks, n), between) > 0
-    spans = joined(rests, is_brief & ~has_blink & ~changes_place(motion, rests))
+    spans = joined(rests, is_brief & ~has_blink & ~motion.movements.went_further(LEAST_STEP_DEG))
 
     at_rest = within(rests, n)
     gaze = np.where(at_rest, motion.measured, np.nan)
@@ -54,12 +53,3 @@ def fixations_in(motion: Motion) -> Fixations:
     found["start_s"], found["end_s"] = times[spans.T]
     found["x"], found["y"] = place.real * motion.px_per_deg, place.imag * motion.px_per_deg
     return found
-
-
-def changes_place(
-    motion: Motion, rests: Spans, least_deg: float = _LEAST_STEP_DEG
-) -> NDArray[np.bool_]:
-    """Whether each movement between two `rests` went further than `least_deg`, and than noise."""
-    places, spreads = mean_and_spread(motion.gaze, np.concatenate(motion.either_side(rests)))
-    (before, after), spread = places.reshape(2, -1), np.sqrt((spreads.reshape(2, -1) ** 2).mean(0))
-    return np.asarray(abs(after - before) >= np.maximum(least_deg, _LEAST_STEP_SPREADS * spread))

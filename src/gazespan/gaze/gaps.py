@@ -25,16 +25,23 @@ def sums(values: np.ndarray, spans: Spans) -> np.ndarray:
 
 def within(spans: Spans, n: int) -> NDArray[np.bool_]:
     """Return which of `n` samples lie in any of the `spans`."""
-    starts, ends = (np.bincount(edge, minlength=n + 1) for edge in spans.clip(0, n).T)
-    return np.asarray(np.cumsum(starts - ends)[:n] > 0)
+    inside = np.zeros(n, bool)
+    for first, last in spans.tolist():
+        inside[first:last] = True
+    return inside
+
+
+def between(spans: Spans) -> Spans:
+    """Return the spaces from the end of each of the `spans` to the start of the next."""
+    return spans.ravel()[1:-1].reshape(-1, 2)
 
 
 def joined(spans: Spans, is_joined: NDArray[np.bool_]) -> Spans:
     """Make one span of neighbours. `is_joined` has an entry for each space between two."""
     if not len(spans):
         return spans
-    firsts, lasts = np.append(True, ~is_joined), np.append(~is_joined, True)
-    return np.column_stack([spans[firsts, 0], spans[lasts, 1]])
+    kept = between(spans)[~is_joined].ravel()
+    return np.concatenate([spans[0, :1], kept, spans[-1, 1:]]).reshape(-1, 2)
 
 
 def bridged(values: np.ndarray, rate_hz: float) -> np.ndarray:

@@ -6,13 +6,14 @@ The threshold is an ellipse of velocity, since noise differs between the axes (E
 """
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gazespan.core.samples import Samples, both_eyes
 from gazespan.gaze.blinks import blink_spans
-from gazespan.gaze.gaps import Spans, bridged, evenly_spaced, runs, sums
+from gazespan.gaze.gaps import Spans, between, bridged, evenly_spaced, runs, sums
 
 _WINDOWS_S = (0.012, 0.018, 0.024, 0.036, 0.048)  # for velocity: the shortest that is quiet enough
 _QUIET = 10.0  # the median speed, in degrees a second
@@ -22,6 +23,23 @@ _LEAST_PEAK = 30.0  # degrees a second, however little the noise; the low thresh
 _LEAD_S = 0.002  # the window meets a movement this long before it begins
 _SETTLED_S = 0.01  # longer than the pause as a wobble turns round
 _REST_S = 0.03  # of gaze either side of a movement, which show how far it went
+_LEAST_STEP_SPREADS = 2  # times the spread of gaze either side
+
+
+class Movements(NamedTuple):
+    """What lies between neighbouring rests: a movement, or a loss."""
+
+    spans: Spans
+    before: Spans  # the end of the rest that each one left
+    after: Spans  # the start of the rest that it led to
+    origins: np.ndarray  # the mean place in the one
+    landings: np.ndarray  # and in the other
+    spread: np.ndarray  # the RMS distance of gaze from those two places
+
+    def went_further(self, least_deg: float) -> NDArray[np.bool_]:
+        """Whether each went further than `least_deg`, and than noise could have taken it."""
+        least = np.maximum(least_deg, _LEAST_STEP_SPREADS * self.spread)
+        return np.asarray(abs(self.landings - self.origins) >= least)
 
 
 class Motion:
@@ -79,6 +97,10 @@ class Motion:
         """The spans between movements that are fast enough to end a fixation."""
         return self.rests_between(_LEAST_PEAK)
 
+    @cached_property
+    def movements(self) -> Movements:
+        return self.movements_between(self.rests)
+
     def rests_between(self, least_peak: float) -> Spans:
         """Return the spans with no loss, and no movement of `least_peak` degrees a second."""
         moves = runs(self.is_over(_EDGE_SDS, least_peak / 2))
@@ -98,13 +120,14 @@ class Motion:
         across, down = (np.maximum(sds * each, least) for each in self._sds)
         return ~((self.velocity.real / across) ** 2 + (self.velocity.imag / down) ** 2 < 1)
 
-    def either_side(self, rests: Spans) -> tuple[Spans, Spans]:
-        """Return the samples just before, and just after, each movement between two `rests`."""
+    def movements_between(self, rests: Spans) -> Movements:
         n = max(round(_REST_S * self.rate_hz), 1)
         before, after = rests[:-1].copy(), rests[1:].copy()
         before[:, 0] = np.maximum(before[:, 0], before[:, 1] - n)
         after[:, 1] = np.minimum(after[:, 1], after[:, 0] + n)
-        return before, after
+        places, spreads = mean_and_spread(self.gaze, np.concatenate([before, after]))
+        spread = np.hypot(*spreads.reshape(2, -1)) / np.sqrt(2)
+        return Movements(between(rests), before, after, *places.reshape(2, -1), spread)
 
 
 def mean_and_spread(gaze: np.ndarray, spans: Spans) -> tuple[np.ndarray, np.ndarray]:

@@ -1,11 +1,14 @@
 """Finds saccades and microsaccades: the movements that take gaze from one rest to another."""
 
+import cmath
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
-from gazespan.gaze.fixations import changes_place
-from gazespan.gaze.gaps import Spans, sums, within
-from gazespan.gaze.motion import Motion, mean_and_spread
+from gazespan.gaze.fixations import LEAST_STEP_DEG
+from gazespan.gaze.gaps import between, sums, within
+from gazespan.gaze.motion import Motion, Movements, mean_and_spread
 
 # Positions are pixels, and are where gaze rested before and after. `end_s` is before any wobble.
 SACCADE = np.dtype(
@@ -47,11 +50,11 @@ def saccades_in(motion: Motion) -> tuple[Saccades, Saccades]:
 
     Where microsaccades are withheld, a small movement that ends a fixation is among the saccades.
     """
-    rests = motion.rests
+    fast = motion.movements
     if why_no_microsaccades(motion):
-        return _described(motion, rests, changes_place(motion, rests)), np.empty(0, SACCADE)
-    fast = _described(motion, rests, changes_place(motion, rests, _SMALLEST_MICROSACCADE_DEG))
-    every = np.concatenate([fast, _slow(motion)])
+        return _described(motion, fast, fast.went_further(LEAST_STEP_DEG)), np.empty(0, SACCADE)
+    wanted = fast.went_further(_SMALLEST_MICROSACCADE_DEG)
+    every = np.concatenate([_described(motion, fast, wanted), _slow(motion)])
     every = every[np.argsort(every["start_s"])]
     is_small = every["amplitude_deg"] < LARGEST_MICROSACCADE_DEG
     return every[~is_small], every[is_small]
@@ -62,30 +65,27 @@ def _slow(motion: Motion) -> Saccades:
     rests, margin = motion.rests_between(_SLOWEST_MICROSACCADE), round(_CLEAR_S * motion.rate_hz)
     clear = motion.rests + np.array([margin, -margin])
     is_clear = within(clear[clear[:, 0] < clear[:, 1]], len(motion.gaze))
-    wanted = sums(~is_clear, np.column_stack([rests[:-1, 1], rests[1:, 0]])) == 0
-    if wanted.any():
-        wanted &= changes_place(motion, rests, _SMALLEST_MICROSACCADE_DEG)
-    return _described(motion, rests, wanted)
-
-
-def _described(motion: Motion, rests: Spans, wanted: NDArray[np.bool_]) -> Saccades:
-    """Measure the `wanted` movements between `rests`, less those that no eye made."""
+    wanted = sums(~is_clear, between(rests)) == 0
     if not wanted.any():
         return np.empty(0, SACCADE)
-    before, after = (spans[wanted] for spans in motion.either_side(rests))
-    origins, landings = (mean_and_spread(motion.gaze, spans)[0] for spans in (before, after))
-    rows = []
-    for n in np.flatnonzero(_eyes_agree(motion, before, after)):
-        first, last, origin, landing = before[n, 1], after[n, 0], origins[n], landings[n]
+    slow = motion.movements_between(rests)
+    return _described(motion, slow, wanted & slow.went_further(_SMALLEST_MICROSACCADE_DEG))
+
+
+def _described(motion: Motion, movements: Movements, wanted: NDArray[np.bool_]) -> Saccades:
+    """Measure the `wanted` movements, less those that no eye made."""
+    wanted, times, rows = wanted & _eyes_agree(motion, movements), motion.times, []
+    columns = movements.spans, movements.origins, movements.landings
+    for (first, last), origin, landing in zip(*(c[wanted].tolist() for c in columns), strict=True):
         velocity, step = motion.velocity[first:last], landing - origin
         peak = abs(velocity).max()  # NaN across a loss, which leaves its times unknown too
         overshoot = abs(motion.gaze[first:last] - origin).max() - abs(step)
         if not peak <= _FASTEST or overshoot > max(_MOST_OVERSHOOT_DEG, abs(step)):
             continue
-        start, end, settled = motion.times[[first, first + _length(velocity, step), last]]
+        start, end, settled = times[first], times[first + _length(velocity, step)], times[last]
         origin, landing = origin * motion.px_per_deg, landing * motion.px_per_deg
         places = origin.real, origin.imag, landing.real, landing.imag
-        direction = np.angle(step.conjugate(), deg=True) % 360
+        direction = math.degrees(cmath.phase(step.conjugate())) % 360
         rows.append((start, end, *places, abs(step), peak, direction, 1000 * (settled - end)))
     return np.array(rows, SACCADE)
 
@@ -98,8 +98,9 @@ def _length(velocity: np.ndarray, step: complex) -> int:
     return max(peak + int(stopped[0]), 1) if len(stopped) else len(velocity)
 
 
-def _eyes_agree(motion: Motion, before: Spans, after: Spans) -> NDArray[np.bool_]:
+def _eyes_agree(motion: Motion, movements: Movements) -> NDArray[np.bool_]:
     """Saccades move both eyes. So where both were seen, a step in one alone is the tracker's."""
+    before, after = movements.before, movements.after
     if len(motion.eyes) < 2:
         return np.ones(len(before), bool)
     left, right = (

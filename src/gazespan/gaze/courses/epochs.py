@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from gazespan.core.samples import Samples, both_eyes
 from gazespan.gaze.areas import Floats
+from gazespan.gaze.gaps import within
 
 Span = tuple[float, float]  # from and to, in ms from the event
 
@@ -64,11 +65,8 @@ def gaps(times_ms: Floats, known: np.ndarray, period_ms: float) -> tuple[Floats,
 
 def within_any(times_ms: Floats, starts: Floats, ends: Floats) -> np.ndarray:
     """Whether each time lies strictly between some start and its end."""
-    inside = np.zeros(len(times_ms), bool)
-    firsts, lasts = times_ms.searchsorted(starts, "right"), times_ms.searchsorted(ends)
-    for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True):
-        inside[first:last] = True
-    return inside
+    spans = times_ms.searchsorted(starts, "right"), times_ms.searchsorted(ends)
+    return within(np.array(spans).T, len(times_ms))
 
 
 def gaze_signals(
