@@ -1,12 +1,15 @@
 """The tables in a session's derived/ folder, all of which can be rebuilt from its raw files."""
 
+import csv
+import io
 import json
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from gazespan.core.records import Attempt, Item
@@ -123,33 +126,36 @@ def as_cell(value: object) -> object:
     return json.dumps(value, separators=(",", ":"), ensure_ascii=False) if nested else value
 
 
+def _defused(cell: object) -> object:
+    is_risky = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if is_risky else cell
+
+
 def spreadsheet_safe(frame: pd.DataFrame) -> pd.DataFrame:
     """A copy whose text cannot be taken for a formula: cells starting = + - @ get an apostrophe."""
-
-    def defuse(cell: object) -> object:
-        risky = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
-        return f"'{cell}" if risky else cell
-
-    safe = frame.copy()
-    for column in frame.select_dtypes(exclude=["number", "bool"]):
-        cells = frame[column].tolist()
-        if any(defuse(text) != text for text in {cell for cell in cells if isinstance(cell, str)}):
-            safe[column] = pd.Series(list(map(defuse, cells)), frame.index, object)
-    return safe.rename(columns=defuse)
+    return frame.map(_defused).rename(columns=_defused)
 
 
 def to_csv(table: pd.DataFrame, header: bool = True) -> str:
     """Text for a CSV file, with true and false in lower case, lists as JSON, and no formulas."""
-    safe = spreadsheet_safe(table)
-    for column in safe.columns:
-        kind = pd.api.types.infer_dtype(safe[column])
-        if kind == "boolean":
-            safe[column] = safe[column].map({True: "true", False: "false"})
-        elif pd.api.types.is_float_dtype(safe[column]):
-            safe[column] += 0.0  # which turns -0.0 into 0.0
-        elif kind == "mixed":
-            safe[column] = safe[column].map(as_cell)
-    return str(safe.to_csv(index=False, header=header, lineterminator="\n"))
+    writer = csv.writer(file := io.StringIO(), lineterminator="\n")
+    if header:
+        writer.writerow(map(_defused, table.columns))
+    writer.writerows(zip(*(_cells(column) for _, column in table.items()), strict=True))
+    return file.getvalue()
+
+
+def _cells(column: pd.Series) -> Iterable[object]:
+    if column.dtype.kind == "f":
+        column = column + 0.0  # which turns -0.0 into 0.0
+    values = column.to_numpy(object, na_value=None).tolist()
+    return values if column.dtype.kind in "fiu" else map(_cell, values)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, str):
+        return _defused(value)
+    return str(value).lower() if isinstance(value, bool | np.bool_) else as_cell(value)
 
 
 def replace_file(path: Path, text: str) -> Path:
