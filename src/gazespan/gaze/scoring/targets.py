@@ -107,8 +107,10 @@ def fit_targets(
     most_stretch
         The largest stretch to allow, either way. With 0, only an offset is fitted.
     """
-    centres, usual = fixated.centres, fixated.spreads
-    residuals, n_targets = fixated.place[:, None] - centres, centres.shape[1]
+    # NumPy sums several times as fast when the long axis, of fixations, lies together in memory.
+    arrays = fixated.centres, fixated.spreads, fixated.place[:, None] - fixated.centres
+    centres, usual, residuals = map(np.asfortranarray, arrays)
+    n_targets = centres.shape[1]
     popularity, spreads = np.full(n_targets, (1 - _STRAY) / n_targets), usual
     errors = residuals - offset - stretch * centres
     before = -np.inf
