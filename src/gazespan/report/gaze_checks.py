@@ -19,7 +19,7 @@ def on_stimulus(session: GazeSession) -> float | None:
     """The share of fixation time that lay near the things to be looked at."""
     if not len(session.fixated):
         return None
-    near = session.fixated.on_stimulus(session.corrected_places())
+    near = session.fixated.on_stimulus(session.corrected_places)
     return float(np.average(near, weights=session.fixated.duration))
 
 

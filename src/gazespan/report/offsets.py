@@ -52,7 +52,7 @@ def _before_and_after(session: GazeSession) -> Chart:
     step = len(session.fixated.trial) // _MOST_DOTS + 1
     panels = [("As measured", session.fixated.place[::step], ORANGE)]
     if any(session.correction(each.first_trial).moves_gaze for each in session.offsets):
-        panels.append(("Corrected", session.corrected_places()[::step], BLUE))
+        panels.append(("Corrected", session.corrected_places[::step], BLUE))
 
     def draw(figure: Figure) -> None:
         for axes, (title, places, colour) in zip(figure.subplots(1, 2), panels, strict=False):

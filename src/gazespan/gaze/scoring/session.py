@@ -4,7 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from pathlib import Path
 
@@ -35,6 +35,7 @@ class TrialGaze:
     events: Events  # as measured
     shift_px: tuple[float, float]  # the offset that is taken off, at the screen's centre
     areas: list[Areas]  # by phase
+    looks: list[list[Look]]
     raw_dwell_ms: list[dict[str, float]]
 
 
@@ -60,21 +61,16 @@ class GazeSession(StoredSession):
     def samples(self, attempt: Attempt) -> Samples:
         return self.corrected(attempt, self.raw_samples(attempt), "left_", "right_")
 
-    def looks(self, attempt: Attempt) -> Iterator[tuple[Phase, Areas, list[Look]]]:
-        own, screen = self.gaze[attempt.trial], self.rig_of(attempt).screen.bounds
-        fixations = self.corrected(attempt, own.events.fixations, "")
-        for phase, areas in zip(attempt.phases, own.areas, strict=True):
-            yield phase, areas, looks_between(fixations, phase.onset, phase.offset, areas, screen)
-
+    @cached_property
     def corrected_places(self) -> Floats:
         """Those of `fixated`, in degrees."""
-        pairs = zip(self.fixated.trial, self.fixated.place, strict=True)
+        pairs = zip(self.fixated.trial.tolist(), self.fixated.place.tolist(), strict=True)
         return np.array([self.correction(trial).applied(*place) for trial, place in pairs])
 
     def corrected(self, attempt: Attempt, records: Samples, *prefixes: str) -> Samples:
         """Correct samples or events, whose positions are in the fields PREFIXx and PREFIXy."""
         correction, screen = self.correction(attempt.trial), self.rig_of(attempt).screen
-        if not correction.moves_gaze:
+        if not (correction.moves_gaze and len(records)):
             return records
         records = records.copy()
         for x, y in ((f"{prefix}x", f"{prefix}y") for prefix in prefixes):
@@ -187,11 +183,13 @@ def _counted_again(
     measured = session.raw_samples(attempt) if has_new_areas else NO_SAMPLES
     corrected = session.samples(attempt) if correction.moves_gaze else NO_SAMPLES
     right, up = correction.offset
-    own = TrialGaze(events, (right * screen.px_per_deg, -up * screen.px_per_deg), [], [])
+    own = TrialGaze(events, (right * screen.px_per_deg, -up * screen.px_per_deg), [], [], [])
     session.gaze[attempt.trial], phases = own, []
+    fixations = session.corrected(attempt, events.fixations, "")
     for phase in attempt.phases:
         areas = _areas(attempt, phase, outlines, session.options.aoi_margin, screen)
         own.areas.append(areas)
+        own.looks.append(looks_between(fixations, phase.onset, phase.offset, areas, screen.bounds))
         raw = dwell_ms = phase.dwell_ms or {}  # as it was counted live
         if has_new_areas:
             raw = dwell_ms = counter.between(measured, phase.onset, phase.offset, areas)

@@ -12,6 +12,7 @@ SCORED_DWELL: Columns = {
     "raw_dwell_ms": Column("The same, without offset correction.", "ms"),
     **LOOK_COLUMNS,
 }
+_LOST = dict.fromkeys(LOOK_COLUMNS)  # time without gaze has no fixations to count
 _KEY = ["trial", "phase", "aoi"]
 
 
@@ -19,12 +20,11 @@ def dwell_table(session: GazeSession) -> pd.DataFrame:
     """A phase that comes twice in a trial, as around an attention-getter, has one row."""
     rows = []
     for attempt in (each for each in session.attempts if each.trial in session.gaze):
-        raw_dwell = session.gaze[attempt.trial].raw_dwell_ms
-        for (phase, areas, looks), raw in zip(session.looks(attempt), raw_dwell, strict=True):
-            measures = measures_by_area(looks, areas)
+        own = session.gaze[attempt.trial]
+        for n, phase in enumerate(attempt.phases):
+            measures, raw = measures_by_area(own.looks[n], own.areas[n]), own.raw_dwell_ms[n]
             rows += [
-                {"trial": attempt.trial, "phase": phase.name, "aoi": aoi}
-                | {"dwell_ms": ms, "raw_dwell_ms": raw[aoi], **measures.get(aoi, {})}
+                (attempt.trial, phase.name, aoi, ms, raw[aoi], *measures.get(aoi, _LOST).values())
                 for aoi, ms in (phase.dwell_ms or {}).items()
             ]
     table = pd.DataFrame(rows, columns=list(SCORED_DWELL)).set_index(_KEY).astype(float)
@@ -35,19 +35,15 @@ def dwell_table(session: GazeSession) -> pd.DataFrame:
 
 
 def fixations_table(session: GazeSession) -> pd.DataFrame:
-    rows = [
-        (
-            attempt.trial,
-            phase.name,
-            *look,
-            *own.events.fixations[["x", "y"]][look.fixation - 1],
-            phase.onset,
-        )
-        for attempt in session.attempts
-        if (own := session.gaze.get(attempt.trial))
-        for phase, _, looks in session.looks(attempt)
-        for look in looks
-    ]
+    rows = []
+    for attempt in (each for each in session.attempts if each.trial in session.gaze):
+        own = session.gaze[attempt.trial]
+        measured = own.events.fixations[["x", "y"]].tolist()
+        rows += [
+            (attempt.trial, phase.name, *look, *measured[look.fixation - 1], phase.onset)
+            for phase, looks in zip(attempt.phases, own.looks, strict=True)
+            for look in looks
+        ]
     columns = ["trial", "phase", *Look._fields, "raw_x_px", "raw_y_px", "time_s"]
     table = pd.DataFrame(rows, columns=columns).astype({"time_s": float, "onset_ms": float})
     return table.round(1).assign(time_s=(table["time_s"] + table["onset_ms"] / 1000).round(6))
