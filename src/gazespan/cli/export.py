@@ -1,6 +1,5 @@
-from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -9,15 +8,12 @@ from gazespan.cli.options import option
 from gazespan.core.waiting import waiting
 
 
-class Only(str, Enum):
-    real = "real"
-    simulated = "simulated"
-
-
 def export(
     source: Annotated[Path, typer.Argument(metavar="DIR", help="A folder of sessions.")],
     bids: Annotated[Path, option("OUT", "A new folder, outside DIR.")],
-    only: Annotated[Only | None, option(None, "Needed where DIR holds both kinds.")] = None,
+    only: Annotated[
+        Literal["real", "simulated"] | None, option(None, "Needed where DIR holds both kinds.")
+    ] = None,
     roster: options.RosterFile = None,
     task: options.OwnTask = None,
     name: Annotated[str, option("TITLE", "The data set's title.")] = "Working-memory experiments",
@@ -26,7 +22,7 @@ def export(
     from gazespan.study.bids.export import export_sessions
 
     with waiting("Exporting"):
-        done = export_sessions(source, bids, name, only.value if only else None, roster, task)
+        done = export_sessions(source, bids, name, only, roster, task)
     terminal.notes(
         [*(f"Left out {path}: {why}" for path, why in done.left_out.items()), *done.notes]
     )

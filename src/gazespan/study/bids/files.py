@@ -29,12 +29,16 @@ def impersonal(value: Any) -> Any:
 
 def write_json(path: Path, values: dict[str, Any]) -> None:
     known = {key: value for key, value in values.items() if value is not None}
-    _write(path, json.dumps(known, indent=1, ensure_ascii=False) + "\n")
+    path.write_bytes(json.dumps(known, indent=1, ensure_ascii=False).encode() + b"\n")
 
 
 def write_tsv(path: Path, table: pd.DataFrame) -> None:
-    cells = spreadsheet_safe(table.convert_dtypes().astype(object).map(_cell, na_action="ignore"))
-    _write(path, cells.to_csv(sep="\t", index=False, na_rep=MISSING, lineterminator="\n"))
+    cells = table.convert_dtypes()  # whole numbers lose their .0
+    for name in cells.select_dtypes(exclude="number"):
+        cells[name] = cells[name].astype(object).map(_cell, na_action="ignore")
+    cells[cells.select_dtypes("floating").columns] += 0.0  # which turns -0.0 into 0.0
+    path.parent.mkdir(parents=True, exist_ok=True)
+    spreadsheet_safe(cells).to_csv(path, sep="\t", index=False, na_rep=MISSING, lineterminator="\n")
 
 
 def _cell(value: object) -> object:
@@ -43,8 +47,3 @@ def _cell(value: object) -> object:
     if isinstance(value, str):
         return " ".join(value.split()) or MISSING  # many readers split at every tab and line end
     return as_cell(value)
-
-
-def _write(path: Path, text: str) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(text.encode())

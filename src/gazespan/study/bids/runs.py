@@ -1,42 +1,37 @@
 """Writes one session. Each of its segments has its own clock, and so is a BIDS run."""
 
 import contextlib
-import gzip
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from gazespan.core.errors import InputError
 from gazespan.core.records import Attempt
 from gazespan.core.results import Columns
-from gazespan.core.samples import Samples
 from gazespan.core.scoring import ScoringOptions
 from gazespan.gaze.scoring.session import GazeSession, prepare_gaze
 from gazespan.lab.scoring.session import session_trials
 from gazespan.lab.scoring.session_tables import DWELL, SHARED, TRIALS
 from gazespan.lab.tasks import paradigm_of
 from gazespan.paradigms.paradigm import Paradigm, fixation_target
-from gazespan.store.reader import StoredSession, read_session
+from gazespan.store.reader import read_session
 from gazespan.study.bids import columns, sidecars
-from gazespan.study.bids.continuous import continuous
-from gazespan.study.bids.files import MISSING, impersonal, write_json, write_tsv
+from gazespan.study.bids.files import impersonal, write_json, write_tsv
+from gazespan.study.bids.physio import write_physio
 from gazespan.study.bids.survey import Exportable
 
 DERIVATIVES = "derivatives"
 _NOT_SHARED = ["participant", "reason"]
 _IN_FILE_NAME = ["task", "visit", "segment"]
 _TAKEN_BY_BIDS = ("onset", "duration", "response_time", "stim_file", "HED")
-_GAZE_ROW = b"%.6f\t%.2f\t%.2f\t%.1f\n"
-_QUICK_GZIP = 1  # gaze is mostly noise, which higher levels are slow to squeeze
 
 
 @dataclass(frozen=True)
 class _Run:
-    session: StoredSession
+    session: GazeSession
     attempts: list[Attempt]
     stem: str  # its files' path within a data set, up to their last parts
     zero: float  # the display clock's reading at its start: uptime, or even the date
@@ -55,50 +50,60 @@ class _Run:
         sidecar = sidecars.provenance(self.session) | about | columns.described(own, meanings)
         write_json(root / f"{self.stem}_{suffix}.json", sidecar)
 
+    def save_gaze(self, root: Path, number: int, eye: str) -> None:
+        """Write one `eye`'s samples as they were recorded. BIDS knows it by its `number`."""
+        rate_hz = next(attempt.gaze.rate_hz for attempt in self.attempts if attempt.gaze)
+        stem = f"{self.stem}_recording-eye{number}_physio"
+        about = sidecars.recording(self.session, self.attempts[0].segment, eye, rate_hz)
+        write_json(root / f"{stem}.json", sidecars.provenance(self.session) | about)
+        trials = map(self.session.raw_samples, self.attempts)
+        write_physio(root / f"{stem}.tsv.gz", trials, eye, self.zero, rate_hz)
+
 
 def write_session(entry: Exportable, root: Path, task: str | None) -> list[str]:
     """Write a session's runs. Return their tables of trials, as paths within the visit's folder."""
-    session, paradigm = read_session(entry.folder), None
-    header, names = session.header, []
+    header, visit, paradigm = entry.header, entry.visit_folder, None
     # A lab's own code may not be on this machine. Its columns then go undescribed.
     with contextlib.suppress(InputError):
-        paradigm = paradigm_of(header, session.folder, task)
+        paradigm = paradigm_of(header, entry.folder, task)
     targets = paradigm.gaze_targets if paradigm else fixation_target
     margin_ms = header.protocol["gaze"]["blink_margin_ms"]
-    corrected = prepare_gaze(session, targets, margin_ms, ScoringOptions())
-    trials = session_trials(corrected, paradigm)
+    session = prepare_gaze(read_session(entry.folder), targets, margin_ms, ScoringOptions())
+    trials = session_trials(session, paradigm)
     behaviour, meanings = _behaviour(trials, paradigm)
-    # Unlike a study's, this dwell has the areas' edges, and a row for each showing of a phase.
-    dwell = replace(DWELL, make=lambda *_: _dwell(session, corrected), columns=columns.DWELL)
-    by_trial = [table for table in SHARED if table is not TRIALS and "trial" in table.columns]
-    shared = [dwell if table is DWELL else table for table in by_trial]
-    derivatives = [(table, table.make(corrected, trials)) for table in shared]
-    visit = entry.visit_folder
+    stem = f"{visit}/beh/{'_'.join(visit.parts)}_task-{entry.task_label}{entry.acquisition}"
+    runs = []
     for number, (segment, eyes) in enumerate(entry.eyes.items(), 1):
-        name = (
-            f"beh/{'_'.join(visit.parts)}_task-{entry.task_label}{entry.acquisition}_run-{number}"
-        )
         attempts = [attempt for attempt in session.attempts if attempt.segment == segment]
-        run = _Run(session, attempts, f"{visit}/{name}", _start(session, attempts, eyes))
+        run = _Run(session, attempts, f"{stem}_run-{number}", _start(session, attempts, eyes))
         run.save(root, "beh", behaviour, meanings, sidecars.task_details(session))
         shown = sidecars.presentation(header, session.rig_of(attempts[0]).screen)
         run.save(root, "events", _events(attempts), columns.EVENTS, shown)
-        if eyes:
-            _write_gaze(run, eyes, root)
-        for table, rows in derivatives:
-            if rows is not None:
-                label = table.name.replace("_", "")  # BIDS allows only letters and digits
-                folder, suffix = root / DERIVATIVES / table.name, f"desc-{label}_beh"
-                rule = sidecars.dwell_rule(header) if table is dwell else {}
-                run.save(folder, suffix, rows, {**table.columns, **columns.EYE_EVENT}, rule)
-        names.append(f"{name}_beh.tsv")
-    return names
+        for eye_number, eye in enumerate(eyes, 1):
+            run.save_gaze(root, eye_number, eye)
+        runs.append(run)
+    for name, table, meanings, about in _derivatives(session, trials):
+        suffix = f"desc-{name.replace('_', '')}_beh"  # BIDS allows only letters and digits
+        for run in runs:
+            run.save(root / DERIVATIVES / name, suffix, table, meanings, about)
+    return [f"beh/{Path(run.stem).name}_beh.tsv" for run in runs]
 
 
-def _start(session: StoredSession, attempts: Sequence[Attempt], eyes: Sequence[str]) -> float:
+def _derivatives(
+    session: GazeSession, trials: pd.DataFrame
+) -> Iterator[tuple[str, pd.DataFrame, Columns, dict[str, Any]]]:
+    """Each one's name, rows, columns and metadata. They are made one at a time, to spare memory."""
+    yield DWELL.name, _dwell(session), columns.DWELL, sidecars.dwell_rule(session.header)
+    for table in SHARED:
+        is_wanted = table not in (TRIALS, DWELL) and "trial" in table.columns
+        if is_wanted and (rows := table.make(session, trials)) is not None:
+            yield table.name, rows, {**table.columns, **columns.EYE_EVENT}, {}
+
+
+def _start(session: GazeSession, attempts: Sequence[Attempt], eyes: Sequence[str]) -> float:
     """The first gaze sample, from which BIDS counts onsets; with no gaze, the first flip."""
     if eyes:
-        first = next(samples for samples in map(session.samples, attempts) if len(samples))
+        first = next(samples for samples in map(session.raw_samples, attempts) if len(samples))
         return round(float(first["time_s"][0]), 6)
     return next((attempt.phases[0].onset for attempt in attempts if attempt.phases), 0.0)
 
@@ -120,10 +125,8 @@ def _events(attempts: Sequence[Attempt]) -> pd.DataFrame:
         codes = {(t.time, t.name.split()[0]): t.code for t in reversed(attempt.triggers)}
         for phase in attempt.phases:
             asked_s = phase.requested_ms and round(phase.requested_ms / 1000, 6)
-            shown_s, code = (
-                round(phase.offset - phase.onset, 6),
-                codes.get((phase.onset, phase.name)),
-            )
+            shown_s = round(phase.offset - phase.onset, 6)
+            code = codes.get((phase.onset, phase.name))
             rows.append((phase.onset, shown_s, phase.name, attempt.trial, asked_s, code))
         onsets = {(phase.onset, phase.name) for phase in attempt.phases}
         for trigger in attempt.triggers:
@@ -134,41 +137,15 @@ def _events(attempts: Sequence[Attempt]) -> pd.DataFrame:
     return table if table["value"].notna().any() else table.drop(columns="value")
 
 
-def _dwell(session: StoredSession, corrected: GazeSession) -> pd.DataFrame:
+def _dwell(session: GazeSession) -> pd.DataFrame:
+    """Unlike a study's, it has the areas' edges, and a row for each showing of a phase."""
     rows = []
-    for attempt, counted in zip(session.attempts, corrected.attempts, strict=True):
-        if gaze := corrected.gaze.get(attempt.trial):
-            correction = *gaze.shift_px, *corrected.correction(attempt.trial).stretch
-            for raw, phase in zip(attempt.phases, counted.phases, strict=True):
-                for aoi, ms in (raw.dwell_ms or {}).items():
+    for attempt in session.attempts:
+        if gaze := session.gaze.get(attempt.trial):
+            correction = *gaze.shift_px, *session.correction(attempt.trial).stretch
+            for phase, raw in zip(attempt.phases, gaze.raw_dwell_ms, strict=True):
+                for aoi, raw_ms in raw.items():
                     area = aoi, *phase.aois.get(aoi, (None,) * 4)
-                    dwell = (phase.dwell_ms or {})[aoi], ms, *correction
+                    dwell = (phase.dwell_ms or {})[aoi], raw_ms, *correction
                     rows.append((attempt.trial, phase.name, phase.onset, *area, *dwell))
     return pd.DataFrame(rows, columns=list(columns.DWELL))
-
-
-def _write_gaze(run: _Run, eyes: Sequence[str], root: Path) -> None:
-    """A trial at a time, so that memory does not grow with the session."""
-    rate_hz = next(attempt.gaze.rate_hz for attempt in run.attempts if attempt.gaze)
-    with contextlib.ExitStack() as stack:
-        files = {}
-        for number, eye in enumerate(eyes, 1):
-            stem = f"{run.stem}_recording-eye{number}_physio"
-            about = sidecars.recording(run.session, run.attempts[0].segment, eye, rate_hz)
-            write_json(root / f"{stem}.json", sidecars.provenance(run.session) | about)
-            raw = stack.enter_context((root / f"{stem}.tsv.gz").open("wb"))
-            # Left to itself, gzip stores the time and the file's name.
-            files[eye] = stack.enter_context(gzip.GzipFile("", "wb", _QUICK_GZIP, raw, mtime=0))
-        for samples in continuous(map(run.session.samples, run.attempts), run.zero, rate_hz):
-            for eye, file in files.items():
-                file.write(_gaze_rows(samples, eye, run.zero))
-
-
-def _gaze_rows(samples: Samples, eye: str, zero: float) -> bytes:
-    values = np.column_stack(
-        [samples["time_s"].round(6) - zero, *(samples[f"{eye}_{f}"] for f in ("x", "y", "pupil"))]
-    )
-    values[np.isnan(values[:, 1]), 2:] = np.nan
-    # One format call for a whole trial keeps the loop over samples out of Python.
-    text = _GAZE_ROW * len(values) % tuple(values.ravel().tolist())
-    return text.replace(b"nan", MISSING.encode())
