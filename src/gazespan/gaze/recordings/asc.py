@@ -2,8 +2,6 @@
 
 import io
 import re
-from collections.abc import Callable
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,7 +9,7 @@ import numpy as np
 
 from gazespan.core.decoding import encoding_of
 from gazespan.core.errors import InputError
-from gazespan.gaze.recordings.eyelink import CONVERT, NOT_GAZE, RATES, EyeLinkFile, Header
+from gazespan.gaze.recordings.eyelink import CONVERT, RATES, EyeLinkFile, OpenBlock
 from gazespan.gaze.recordings.recording import Recording
 
 _NOT_ASC = (
@@ -30,7 +28,7 @@ _WHOLE_TIMES = re.compile(rb"(\d+ .*\n){2}")  # with halves, one of any two has 
 _LONGEST_GAP_MS = 50  # within a block, in a file that does not mark its blocks
 _OTHER_LINES = {
     *("SFIX", "EFIX", "SSACC", "ESACC", "SBLINK", "EBLINK"),
-    *("MSG", "INPUT", "BUTTON", "VPRESCALER", "PUPIL", "EVENTS"),
+    *("MSG", "INPUT", "BUTTON", "PRESCALER", "VPRESCALER", "PUPIL", "EVENTS"),
 }
 
 
@@ -63,11 +61,9 @@ def _points(text: bytes) -> tuple[list[int], list[int]]:
 
 
 class _Asc(EyeLinkFile):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self._number = 0  # of the line that was last read
-        self._runs: list[tuple[int, bytes]] = []  # the open block's lines, by the first's number
-        self._marks_blocks = True
+    unit = "line"
+    _number = 0  # of the line that was last read
+    _marks_blocks = True
 
     def read(self, text: bytes) -> Recording:
         """Each line of the `text` follows a line feed."""
@@ -77,7 +73,7 @@ class _Asc(EyeLinkFile):
         if words := text[last_line:].split():
             self._check_last(words)
         self._read_lines(text, last_line, len(text))
-        self._close(ended=not self._marks_blocks)
+        self.close_block(ended=not self._marks_blocks)
         return self.finish(f"It is cut short, holds only events, or is {_NOT_ASC}")
 
     def _read_lines(self, text: bytes, start: int, end: int) -> None:
@@ -85,90 +81,74 @@ class _Asc(EyeLinkFile):
             if start < found.start():
                 self._read_samples(text[start : found.start()])
             self._number, start = self._number + 1, found.end()
-            if line := found[1].decode().strip():
+            line = found[1].decode().strip()
+            if message := _MESSAGE.match(line):
+                self.add_message(float(message[1].replace(",", ".")), message[2])
+            elif line:
                 self._read_words(line)
         if start < end:
             self._read_samples(text[start:end])
 
     def _read_words(self, line: str) -> None:
-        header, here = self.header, f"line {self._number}"
-        if message := _MESSAGE.match(line):
-            return self.add_message(float(message[1].replace(",", ".")), message[2])
         kind, *words = line.split()
         if kind == "START":
-            self._close(ended=False)
-            self.header = Header(here)
-        elif header is None:
-            pass
+            self.close_block(ended=False)
+            self.block = OpenBlock(self._number)
+        elif not (block := self.block):
+            return
         elif kind == "END":
             if resolution := re.search(r"RES\s+(\d+\.?\d*)", line.replace(",", ".")):
-                header.px_per_deg = float(resolution[1]) or None
-            self._close(ended=True)
+                block.px_per_deg = float(resolution[1]) or None
+            self.close_block(ended=True)
         elif kind == "SAMPLES":
             declared = _DECLARATION.match(line)
-            header.rate_hz = int(declared[1]) if declared else 0
-            header.eyes = tuple(eye.lower() for eye in ("LEFT", "RIGHT") if eye in words)
-            if header.rate_hz not in RATES or not header.eyes or self._runs:
+            block.rate_hz = int(declared[1]) if declared else 0
+            block.eyes = tuple(eye.lower() for eye in ("LEFT", "RIGHT") if eye in words)
+            if block.rate_hz not in RATES or not block.eyes or block.runs:
                 raise self.error(
-                    here,
+                    self._number,
                     "a block must declare, once, GAZE samples (not HREF or PUPIL) of the LEFT or "
                     "RIGHT eye, at a RATE of 250, 500, 1000 or 2000",
                 )
         elif kind == "PUPIL" and words in (["AREA"], ["DIAMETER"]):
-            header.pupil_measure = words[0].lower()
-        elif kind == "PRESCALER":
-            if words != ["1"]:
-                raise self.error(here, "positions are scaled, as only older EyeLinks do")
+            block.pupil_measure = words[0].lower()
+        elif kind == "PRESCALER" and words != ["1"]:
+            raise self.error(self._number, "positions are scaled, as only older EyeLinks do")
         elif kind not in _OTHER_LINES:
-            self.leave_out("line(s) of no known kind", here)
-        return None
+            self.leave_out("line(s) of no known kind", self._number)
 
     def _read_samples(self, run: bytes) -> None:
         """A run of lines that begin with digits."""
-        first, n_lines = self._number + 1, run.count(b"\n")
-        self._number += n_lines
-        if self.header is None:
+        first = self._number + 1
+        self._number += run.count(b"\n")
+        if self.block is None:
             if not (found := re.search(b"\n" + _SAMPLE, run)):  # a calibration's rows are indented
                 return
             first, run = first + run.count(b"\n", 0, found.start()), run[found.start() :]
             if self._marks_blocks:
                 count = len(re.findall(b"\n" + _SAMPLE, run))
-                what = "line(s) like samples, outside START and END"
-                return self.leave_out(what, f"line {first}", count)
+                return self.leave_out("line(s) like samples, outside START and END", first, count)
             # Only the flags say that these numbers are an EyeLink's, and of how many eyes.
             if not (flags := re.match(b"\n" + _SAMPLE + rb".*?" + _FLAGS, run)):
                 raise InputError(f"{self.recording.path} is {_NOT_ASC}")
-            eyes = ("left", "right") if len(flags[1]) == 5 else ("left",)
-            self.header = Header(f"line {first}", eyes=eyes)
-        if self.calibrating:
-            return self.leave_out(NOT_GAZE, f"line {first}", n_lines)
-        if not self.header.eyes:
-            raise self.error(f"line {first}", "no SAMPLES line says which eyes this sample is of")
-        if not self._runs:
-            self.header.screen = self.screen
-        return self._runs.append((first, run))
+            self.block = OpenBlock(
+                first, eyes=("left", "right") if len(flags[1]) == 5 else ("left",)
+            )
+        self.add_samples(run, first, self._number + 1 - first)
 
-    def _close(self, ended: bool) -> None:
-        header, runs = self.take_header(ended), self._runs
-        self._runs = []
-        if not header or not runs:
-            return
-
-        def place(n: int, after: int = 0) -> str:
-            lines = [np.arange(first, first + run.count(b"\n")) for first, run in runs]
-            return f"line {np.concatenate(lines)[after + n]}"
-
-        rows = self._parse(b"".join(run for _, run in runs)[1:], header.eyes, place)
+    def read_runs(self, block: OpenBlock) -> None:
+        numbers = np.concatenate([np.arange(first, first + count) for first, count in block.spans])
+        rows = self._parse(b"".join(block.runs)[1:], block.eyes, numbers)
         edges = [0, len(rows)]
         if not self._marks_blocks:
             steps = np.diff(rows["ms"])
             edges[1:1] = np.flatnonzero((steps > _LONGEST_GAP_MS) | (steps < 0)) + 1
         for first, last in pairwise(edges):
             ms, gaze = rows["ms"][first:last], rows["gaze"][first:last].transpose(1, 2, 0)
-            self.add_block(header, ms, gaze, partial(place, after=first))
+            self.add_block(block, ms, gaze, numbers[first:last])
 
-    def _parse(self, text: bytes, eyes: tuple[str, ...], place: Callable[[int], str]) -> np.ndarray:
-        """Every line must have as many columns as the first."""
+    def _parse(self, text: bytes, eyes: tuple[str, ...], numbers: np.ndarray) -> np.ndarray:
+        """Every line must have as many columns as the first. `numbers` are those of the lines."""
         plain = text.translate(_FOR_NUMPY) + b"\n"
         n_more = max(len(io.BytesIO(text).readline().split()) - 1 - 3 * len(eyes), 0)
         time = "i8" if _WHOLE_TIMES.match(plain) else "f8"  # integers are parsed far sooner
@@ -185,13 +165,14 @@ class _Asc(EyeLinkFile):
                 n = plain.count(b"\n", 0, lines.tell() - 1)
         line = " ".join(text.split(b"\n", n + 1)[n].decode().split())
         problem = f"{line!r:.70} is not a whole sample of the {' and '.join(eyes)} eye"
-        raise self.error(place(n), problem)
+        raise self.error(numbers[n], problem)
 
     def _check_last(self, words: list[bytes]) -> None:
         """A last line with no line end. An editor may only have trimmed it."""
-        before = self._runs[-1][1].rpartition(b"\n")[2].split() if self._runs else [b""]
+        runs = self.block.runs if self.block else []
+        before = runs[-1].rpartition(b"\n")[2].split() if runs else [b""]
         is_whole = (len(words), len(words[-1])) == (len(before), len(before[-1]))
-        if self.header is None or words[0] == b"END":
+        if self.block is None or words[0] == b"END":
             self.recording.notes.append("The last line has no end: the file may be truncated.")
         elif not (words[0][:1].isdigit() and is_whole):
             raise InputError(

@@ -17,12 +17,11 @@ from typing import Any
 
 MAGIC = b"SR_RESEARCH"  # how every EDF begins
 COPY = "recording.edf"
-MESSAGE, RECORDING, _SAMPLE = 24, 30, 200
+MESSAGE, RECORDING, SAMPLE = 24, 30, 200
 _MEND = 2  # this level of checking also takes the samples within a blink for missing
-SAMPLE_BYTES = 32  # what is kept of the library's sample: `time`, and its fields from `pa` to `rx`
 
-# The number of samples before it, its kind, its time, and what it says.
-Mark = tuple[int, int, float, Any]
+# Its kind, its time, and what it holds: a run of samples, a message, or the start of a block.
+Element = tuple[int, int, Any]
 
 
 def _bindings() -> Any:
@@ -35,7 +34,10 @@ def _bindings() -> Any:
 def events(
     name: bytes, samples: bytearray, share: int = 0, n_shares: int = 1
 ) -> Iterator[tuple[int, Any]]:
-    """The kind and data of each event in a share of the file. Samples are added to `samples`."""
+    """The kind and data of each event in a share of the file.
+
+    Of each sample, the `time` and the fields from `pa` to `rx` are added to `samples`.
+    """
     api, error = _bindings(), ctypes.c_int(1)
     opened = api.edf_open_file(name, _MEND, 1, 1, ctypes.byref(error))
     if not opened or error.value:
@@ -54,32 +56,34 @@ def events(
             known_address, data = address, api.ALLF_DATA.from_address(address)
             raw, fields = memoryview(data).cast("B"), api.FSAMPLE
             time, gaze = raw[: fields.px.offset], raw[fields.pa.offset : fields.ry.offset]
-        if kind == _SAMPLE:
+        if kind == SAMPLE:
             samples += time
             samples += gaze
         else:
             yield kind, data
 
 
-def unpack(share: int, n_shares: int) -> tuple[bytearray, list[Mark]]:
-    """The samples; and the messages, and starts and ends of blocks, that lie among them."""
+def unpack(share: int, n_shares: int) -> Iterator[Element]:
+    """The runs of samples; and between them, the messages and the starts and ends of blocks."""
     samples = bytearray()
-    marks: list[Mark] = []
     for kind, data in events(COPY.encode(), samples, share, n_shares):
-        n_samples = len(samples) // SAMPLE_BYTES
+        if samples and kind in (MESSAGE, RECORDING):
+            yield SAMPLE, 0, bytes(samples)
+            samples.clear()
         if kind == MESSAGE and (event := data.fe).message:
             text = event.message.contents
             raw = ctypes.string_at(ctypes.addressof(text) + 2, max(text.len, 0))
             if words := raw.strip(b"\0").decode(errors="replace").split():
-                marks.append((n_samples, kind, float(event.sttime), " ".join(words)))
+                yield kind, event.sttime, " ".join(words)
         elif kind == RECORDING:
             rec = data.rec
             begun = (round(rec.sample_rate), rec.eye, rec.pupil_type) if rec.state else None
-            marks.append((n_samples, kind, rec.time, begun))
-    return samples, marks
+            yield kind, rec.time, begun
+    if samples:
+        yield SAMPLE, 0, bytes(samples)
 
 
 if __name__ == "__main__":
     share, n_shares = map(int, sys.argv[1:])
     with Path(f"{share}.pickle").open("wb") as out:
-        pickle.dump(unpack(share, n_shares), out, pickle.HIGHEST_PROTOCOL)
+        pickle.dump(list(unpack(share, n_shares)), out)

@@ -7,12 +7,13 @@ import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from gazespan.core.errors import InputError
 from gazespan.gaze.recordings import edf_library
-from gazespan.gaze.recordings.eyelink import NOT_GAZE, EyeLinkFile, Header
+from gazespan.gaze.recordings.eyelink import EyeLinkFile, OpenBlock
 from gazespan.gaze.recordings.recording import Recording
 
 # At 2000 Hz, two samples share each time, as they do in an ASC.
@@ -35,67 +36,43 @@ def read_edf(content: bytes, path: Path, cores: int) -> Recording:
         )
     n_shares = min(cores, len(content) // _LEAST_SHARE_BYTES) or 1
 
-    def unpack(share: int) -> tuple[bytearray, list[edf_library.Mark]]:
+    def unpack(share: int) -> list[edf_library.Element]:
         command = [sys.executable, "-m", edf_library.__name__, str(share), str(n_shares)]
         if subprocess.run(command, cwd=folder, capture_output=True, check=False).returncode:
             raise InputError(f"{path} could not be read, and may be damaged. Try to {remedy}.")
         with Path(folder, f"{share}.pickle").open("rb") as file:
             return pickle.load(file)
 
+    edf = _Edf(path)
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(n_shares) as pool:
         Path(folder, edf_library.COPY).write_bytes(content)  # the library takes only ASCII paths
-        shares = list(pool.map(unpack, range(n_shares)))
-    (samples, marks), *others = shares
-    for more_samples, more_marks in others:
-        before = len(samples) // edf_library.SAMPLE_BYTES
-        marks += [(before + n, kind, ms, said) for n, kind, ms, said in more_marks]
-        samples += more_samples
-    return _Edf(path, np.frombuffer(samples, _KEPT)).read(marks)
+        for elements in pool.map(unpack, range(n_shares)):
+            for element in elements:
+                edf.add(*element)
+    edf.close_block(ended=False)
+    return edf.finish("It is cut short, or the tracker was set to store only events.")
 
 
 class _Edf(EyeLinkFile):
-    def __init__(self, path: Path, samples: np.ndarray) -> None:
-        super().__init__(path)
-        self._samples, self._is_gaze = samples, np.ones(len(samples), bool)
-        self._first = self._reached = 0  # the open block's first sample, and the next to be read
+    unit = "millisecond"
 
-    def read(self, marks: list[edf_library.Mark]) -> Recording:
-        for n_before, kind, ms, said in marks:
-            self._read_samples(n_before)
-            if kind == edf_library.MESSAGE:
-                self.add_message(ms, said)
-                continue
-            self._close(ended=said is None)
-            if said:
-                rate_hz, eye, is_diameter = said
-                self.header = Header(_place(ms), rate_hz, _EYES.get(eye, ()))
-                self.header.pupil_measure = "diameter" if is_diameter else "area"
-        self._read_samples(len(self._samples))
-        self._close(ended=False)
-        return self.finish("It is cut short, or the tracker was set to store only events.")
+    def add(self, kind: int, ms: int, content: Any) -> None:
+        if kind == edf_library.SAMPLE:
+            times = np.frombuffer(content, _KEPT)["ms"]
+            self.add_samples(content, times[0], len(times))
+        elif kind == edf_library.MESSAGE:
+            self.add_message(float(ms), content)
+        else:
+            self.close_block(ended=content is None)
+            if content:
+                rate_hz, eye, is_diameter = content
+                self.block = OpenBlock(ms, rate_hz, _EYES.get(eye, ()))
+                self.block.pupil_measure = "diameter" if is_diameter else "area"
 
-    def _read_samples(self, until: int) -> None:
-        first, self._reached = self._reached, until
-        if first < until and (self.header is None or self.calibrating):
-            self._is_gaze[first:until] = False
-            what = NOT_GAZE if self.calibrating else "sample(s) outside any block"
-            self.leave_out(what, _place(self._samples["ms"][first]), until - first)
-        elif self.header and first == self._first:
-            self.header.screen = self.screen
-
-    def _close(self, ended: bool) -> None:
-        header, own = self.take_header(ended), slice(self._first, self._reached)
-        self._first = self._reached
-        if not header or not len(rows := self._samples[own].compress(self._is_gaze[own])):
-            return
-        if not header.eyes:
-            raise self.error(header.place, "the block names no eye", "Copy the file again.")
+    def read_runs(self, block: OpenBlock) -> None:
+        rows = np.frombuffer(b"".join(block.runs), _KEPT)
         scales = rows["px_per_deg"]
         if len(known := scales[(scales > 0) & (scales < _MISSING)]):
-            header.px_per_deg = round(float(np.median(known)), 2)
-        gaze = [[rows[name][:, _SIDES[eye]] for name in ("x", "y", "pupil")] for eye in header.eyes]
-        self.add_block(header, rows["ms"], gaze, lambda n: _place(rows["ms"][n]))
-
-
-def _place(ms: float) -> str:
-    return f"millisecond {ms:.0f}"
+            block.px_per_deg = round(float(np.median(known)), 2)
+        gaze = [[rows[name][:, _SIDES[eye]] for name in ("x", "y", "pupil")] for eye in block.eyes]
+        self.add_block(block, rows["ms"], gaze, places=rows["ms"])
