@@ -8,9 +8,12 @@ import pytest
 import rdata
 from scipy.io import savemat
 
+from gazespan.core.scoring import ScoringOptions
 from gazespan.tables import files as table_files
 from gazespan.tables import folders, formats
 from gazespan.tables.reading import read_table
+from gazespan.tables.responses import read_unanswered
+from gazespan.tables.trial_table import TrialTable
 from tests.paradigms.test_labs_tables import BARE, CLEAN, P1, P2, person, rates, score  # noqa: F401
 from tests.support import command
 
@@ -220,6 +223,18 @@ def test_a_struct_for_each_block(score, tmp_path, layout):
     assert (done := score(tmp_path / "p1.mat")).rates == EXPECTED[:1], done.err
 
 
+@pytest.mark.parametrize("trials_down", [True, False])
+def test_a_matrix_of_structs(tmp_path, trials_down):
+    records = A.to_dict("records")
+    unrun = [dict.fromkeys(A, np.empty((0, 0)))] * 30
+    matrix = structs(records + unrun).reshape(3, 50)
+    savemat(tmp_path / "p1.mat", {"trials": matrix.T if trials_down else matrix})
+    table = read_table(tmp_path / "p1.mat", BARE)
+    assert table[list(A)][:120].astype(str).astype(float).to_dict("records") == records
+    assert table["block"].tolist() == [*"1" * 50, *"2" * 50, *"3" * 50]
+    assert (table["response"][120:] == "").all()
+
+
 def test_structs_that_may_be_people_are_not_pooled(score, tmp_path):
     savemat(path := tmp_path / "all.mat", {"data": structs([vectors(A), vectors(B)])})
     assert "--pool struct" in score(path).err
@@ -254,8 +269,33 @@ def test_a_garbled_time_does_not_make_an_answer_a_filler(score, stray, n_missed)
 
 
 def test_slow_times_with_a_separator_are_not_taken_for_strays(score):
-    done = score(P1.assign(rt=[f"{1000 * rt:,.0f}".replace(",", " ") for rt in P1.rt * 0.8]))
+    done = score(P1.assign(rt=[f"{rt:.3f} s" if rt > 1 else rt for rt in P1.rt * 0.8]))
     assert done.results[0].get("rt_ms") is None and "times were not read" in done.err
+
+
+@pytest.mark.parametrize(
+    ("typed", "seconds"),
+    [
+        *((["850", "920", f"1{mark}105"], [0.85, 0.92, 1.105]) for mark in ",. \xa0'"),
+        (["850.5", "920", "1,105.5"], [0.8505, 0.92, 1.1055]),
+        (["850,5", "920", "1.105,5"], [0.8505, 0.92, 1.1055]),
+        (["850,5", "920", "1,105"], [0.8505, 0.92, 0.001105]),
+        (["0,85", "0,92", "1,105"], [0.85, 0.92, 1.105]),
+        (["1,850", "12,920", "1,105"], [1.85, 12.92, 1.105]),
+        (["[0.85]", "[0.92]", "[]"], [0.85, 0.92, np.nan]),
+        (["0.85", "0.92", "1,105"], None),
+        (["1.850", "999", "1.105"], None),
+    ],
+)
+def test_response_times_as_they_are_typed(tmp_path, typed, seconds):
+    pd.DataFrame({"response": "f", "rt": typed}).to_csv(tmp_path / "t.csv", index=False)
+    table = TrialTable(tmp_path / "t.csv", ScoringOptions(), ["response"])
+    table.values["n_missed"] = 0
+    read_unanswered(table, "response")
+    if seconds:
+        np.testing.assert_allclose(table.values["rt_s"], seconds)
+    else:
+        assert "rt_s" not in table.values and "times were not read" in table.notes[-1]
 
 
 @pytest.mark.parametrize("suffix", [".RData", ".mat", ".xlsx"])

@@ -83,6 +83,18 @@ def test_folder_joins_files_and_names_those_it_skips(tmp_path):
     assert frame.attrs["notes"] == ["Skipped, as they hold no trials: crashed.csv, readme.txt."]
 
 
+def test_a_file_that_cannot_be_read_is_not_said_to_hold_no_trials(tmp_path):
+    for name in ("p1.csv", "p2.xls", "p3.mat", "p4.csv.gz", "p1.log"):
+        (tmp_path / name).write_text(CLEAN, "utf-8")
+    (note,) = read_table(tmp_path, ["set_size"]).attrs["notes"]
+    assert note.startswith("Could not read: p3.mat, p2.xls, p4.csv.gz.")
+
+
+def test_a_value_that_is_a_roles_name_is_no_heading(tmp_path):
+    frame = read(tmp_path, "who,n,acc\n1,4,wrong\n1,2,correct\n1,4,correct\n", ["correct"])
+    assert list(frame) == ["who", "n", "acc"] and len(frame) == 3
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [

@@ -96,7 +96,7 @@ def read_file(
             grid = _headed(_text_grid(path, text, wanted), wanted)
     if grid.empty:
         return grid, notes
-    grid = _from_header(path, grid, wanted | {"column1"})
+    grid = _from_header(path, grid, wanted)
     header = grid.iloc[0].str.strip()
     header = header[header != ""]
     uses = header.groupby(header).cumcount() + 1
@@ -109,9 +109,10 @@ def _n_filled(row: Sequence[str]) -> int:
 
 
 def _find_header(rows: Rows, wanted: Set[str]) -> tuple[int, int]:
-    """The header's position, and how many wanted names it holds."""
+    """The header's position, and how many wanted names show it to be the header."""
     hits = [n_wanted(row, wanted) for row in rows]
-    if max(hits, default=0):
+    # One wanted name in several rows is a value, such as "correct".
+    if sum(hits) == 1 or max(hits, default=0) > 1:
         # A line such as "participant,007" may stand above a wider, true header.
         best = max(range(len(rows)), key=lambda row: (hits[row], _n_filled(rows[row])))
         return best, hits[best]
@@ -129,12 +130,8 @@ def _head(grid: pd.DataFrame) -> Rows:
 
 def _headed(grid: pd.DataFrame, wanted: Set[str]) -> pd.DataFrame:
     """`grid`, under column1, column2 and so on if it has a number where its header would be."""
-    rows = _head(grid)
-    hits = [n_wanted(row, wanted) for row in rows]
-    # One wanted name in several rows is a value, such as "correct".
-    is_named = sum(hits) == 1 or max(hits, default=0) > 1
-    top, _ = _find_header(rows, set())
-    if is_named or not rows or not _has_number(rows[top]):
+    top, hits = _find_header(rows := _head(grid), wanted)
+    if hits or not rows or not _has_number(rows[top]):
         return grid
     names = [f"column{n + 1}" for n in range(grid.shape[1])]
     return pd.concat([pd.DataFrame([names], columns=grid.columns, dtype=object), grid.iloc[top:]])

@@ -23,6 +23,10 @@ class NoTable(InputError):
     """A file that gives no table. In a folder, it is skipped."""
 
 
+class Unreadable(NoTable):
+    """One that may yet hold someone's trials, so the user is told why it was skipped."""
+
+
 def _text(value: object) -> str:
     if isinstance(value, float | np.floating):
         return "" if np.isnan(value) else str(value).removesuffix(".0")
@@ -110,7 +114,7 @@ def read_objects(path: Path) -> dict[str, pd.DataFrame]:
             "save the table as CSV."
         ) from None
     except Exception as error:  # each library has its own kinds
-        raise NoTable(f"{path.name} cannot be read ({error}). Save the table as CSV.") from None
+        raise Unreadable(f"{path.name} cannot be read ({error}). Save the table as CSV.") from None
     tables = {name: each for name, each in found.items() if isinstance(each, pd.DataFrame)}
     if all(table.empty for table in tables.values()):
         raise NoTable(

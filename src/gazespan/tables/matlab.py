@@ -30,6 +30,8 @@ def _tables(name: str, value: Any, depth: int) -> Tables:
     if _are_structs(value):
         yield name, _a_row_each(value)
         yield from _a_block_each(name, value)
+    elif fields_of := _struct_matrix(value):
+        yield from _tables(name, fields_of, depth)
     elif isinstance(value, np.ndarray) and value.ndim == 2 and depth == 1:
         yield name, pd.DataFrame(value).rename(columns=lambda n: f"column{n + 1}")
     elif isinstance(value, dict) and depth <= _MAX_STRUCT_DEPTH:
@@ -45,6 +47,14 @@ def _tables(name: str, value: Any, depth: int) -> Tables:
 
 def _are_structs(value: Any) -> bool:
     return isinstance(value, list) and {type(each) for each in value} == {dict}
+
+
+def _struct_matrix(value: Any) -> Struct:
+    """trials(t, b).rt as trials.rt(t, b). SciPy simplifies only a vector of structs."""
+    if not isinstance(value, np.ndarray) or value.dtype != object or value.ndim != 2:
+        return {}
+    fields = dict.fromkeys(f for cell in value.flat for f in getattr(cell, "_fieldnames", ()))
+    return {field: np.frompyfunc(getattr, 3, 1)(value, field, None) for field in fields}
 
 
 def _a_row_each(structs: list[Struct]) -> pd.DataFrame:

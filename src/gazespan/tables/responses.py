@@ -15,6 +15,7 @@ from gazespan.tables.trial_table import Flags, TrialTable, total_within
 NO_ANSWER_HINT = "For a time-out, give --response CODE=missed; to leave it out, CODE=drop."
 RT = r"((resp|response)?rts?|(reaction|response|resp)time|latency)(ms|msec|s|sec)?"
 _SCREEN = r"task(name|type)?|trial(type|part)|testpart|(screen|event|zone)(name|type)?|sender|phase"
+_THOUSANDS = re.compile(r"([1-9]\d?)([.,'’\s])(\d{3}(?:(?!\2)[.,]\d+)?)")
 _LONGEST_MEDIAN_S = 30  # a median above this is in milliseconds
 _MOST_BLANK = 0.4  # a table with more may have a row for each screen
 
@@ -79,7 +80,7 @@ def _response_times(table: TrialTable, answers: str) -> Floats | None:
     columns = named or table.named_like(_stem(answers) + RT) or table.named_like(RT)
     if len(columns) != 1:
         return None
-    times = each_text(cells := table.frame[columns[0]], to_number)
+    times = each_text(cells := _plain_times(table.frame[columns[0]]), to_number)
     if not (times > 0).any():
         return None
     usual = np.median(times[times > 0])
@@ -91,6 +92,22 @@ def _response_times(table: TrialTable, answers: str) -> Floats | None:
     # Unlike a blank or "timeout", a garbled time such as #DIV/0! is no sign that no answer came.
     garbled = np.isnan(times) & each_text(cells, lambda text: bool(re.search(r"\d|#ERROR", text)))
     return np.where(garbled, usual, times)
+
+
+def _plain_times(cells: pd.Series) -> pd.Series:
+    """Without PsychoPy's brackets, as in [0.53], or the thousands separator in 1,105.
+
+    Among milliseconds, that cannot be 1.105 of them; and 1.105 s would be the same time.
+    """
+    texts = {text: text.strip("[]") for text in cells.unique().tolist()}
+    split = {text: found for text in texts if (found := _THOUSANDS.fullmatch(text))}
+    others = [text for text in texts if split and text not in split and to_number(text) > 0]
+    # One other number, such as 999, may only be a code.
+    in_ms = len(others) > 1 and np.median(list(map(to_number, others))) > _LONGEST_MEDIAN_S
+    if in_ms or not others:
+        decimal_marks = set("".join(others))  # such as the point in 850.5
+        texts |= {t: each[1] + each[3] for t, each in split.items() if each[2] not in decimal_marks}
+    return cells.map(texts)
 
 
 def _timed_out(table: TrialTable, answers: str, times: Floats, answered: Flags) -> Flags:

@@ -21,8 +21,9 @@ def _key(option: "Field[Any]") -> str:
     return flag_of(option).removeprefix("--").replace("-", "_")
 
 
-def map_text(task: str, options: Mapping[str, Any]) -> str:
-    """Each option goes by the name of its flag. Those at their defaults are left out."""
+def map_used(task: str, options: Mapping[str, Any], columns: Mapping[str, str]) -> str:
+    """The `options`, by the names of their flags and less defaults, with the `columns` found."""
+    options = {**options, "columns": {**columns, **options.get("columns", {})}}
     values: dict[str, Any] = {"task": task}
     for name, (option, _) in declared_options(modules_named("options")).items():
         if name in options and options[name] != option.metadata["default"]:
@@ -63,7 +64,3 @@ def _checked(value: Any, kind: Any, problem: str) -> Any:
     except ValidationError as error:
         hint = "A name with a dot or a space in it needs quotes."
         raise InputError(f"{problem}: {error.errors()[0]['msg']}. {hint}") from None
-
-
-def map_used(task: str, options: Mapping[str, Any], columns: Mapping[str, str]) -> str:
-    return map_text(task, {**options, "columns": {**columns, **options.get("columns", {})}})
