@@ -126,8 +126,9 @@ class Motion:
         before[:, 0] = np.maximum(before[:, 0], before[:, 1] - n)
         after[:, 1] = np.minimum(after[:, 1], after[:, 0] + n)
         places, spreads = mean_and_spread(self.gaze, np.concatenate([before, after]))
-        spread = np.hypot(*spreads.reshape(2, -1)) / np.sqrt(2)
-        return Movements(between(rests), before, after, *places.reshape(2, -1), spread)
+        origins, landings = places.reshape(2, -1)
+        spread = np.sqrt(np.mean(spreads.reshape(2, -1) ** 2, axis=0))
+        return Movements(between(rests), before, after, origins, landings, spread)
 
 
 def mean_and_spread(gaze: np.ndarray, spans: Spans) -> tuple[np.ndarray, np.ndarray]:
