@@ -34,6 +34,10 @@ class Parameters(NamedTuple):
     spread: float = 0  # the SD of log kappa from trial to trial
 
 
+# Steps that change the likelihood about equally. In these units, a search needs a third fewer.
+_UNITS = Parameters(k=4, attention=0.5, log_kappa=2, falloff=2, swaps=1, spread=1)
+
+
 class Fit(NamedTuple):
     nll: float
     at: Parameters
@@ -146,17 +150,19 @@ class Search:
         self.errors, self.start = errors, start
         self.limits = {n: each for n, each in limits.items() if n != "swaps" or errors.can_swap}
         self.free = [Parameters._fields.index(name) for name in self.limits]
-        self.bounds = np.array(list(self.limits.values()))
-        self.first = np.clip(np.take(start, self.free), *self.bounds.T)
+        self.units = np.take(_UNITS, self.free)
+        self.bounds = np.array(list(self.limits.values())) / self.units[:, None]
+        self.first = np.clip(np.take(start, self.free) / self.units, *self.bounds.T)
 
     def place(self, free: Floats) -> Parameters:
-        """All the parameters, given the `free` ones."""
-        return self.start._replace(**dict(zip(self.limits, free.tolist(), strict=True)))
+        """All the parameters, given the `free` ones in the search's units."""
+        values = zip(self.limits, (free * self.units).tolist(), strict=True)
+        return self.start._replace(**dict(values))
 
     def __call__(self, free: Floats) -> tuple[float, Floats]:
         """The mean nll of a trial and its gradient. Their scale suits the optimiser's steps."""
         nll, gradient = nll_and_gradient(self.place(free), self.errors)
-        return nll / len(self.errors), gradient[self.free] / len(self.errors)
+        return nll / len(self.errors), gradient[self.free] * self.units / len(self.errors)
 
 
 def descend(errors: Errors, start: Parameters, limits: Limits) -> Fit:
