@@ -11,8 +11,8 @@ from gazespan import gcm
 from gazespan.core.errors import InputError
 from gazespan.models.gcm import starts
 from gazespan.models.gcm.descent import WORK_SHAPE, descend
-from gazespan.models.gcm.kernel import LINK_CODES, N_SLOTS, pack
-from gazespan.models.gcm.objective import NLL, Objective, find_thresholds
+from gazespan.models.gcm.kernel import N_SLOTS, NLL, pack
+from gazespan.models.gcm.objective import Objective, find_thresholds
 from tests.reference.children import child
 
 
@@ -102,20 +102,18 @@ def test_the_analytic_gradient_equals_finite_differences(model):
     middling = np.array([[0.5, 0.3, -2, 0, -0.37, -0.6, -0.21, -0.8]])
     points = objective.snap(middling).clip(objective.lower, objective.upper)
     # Bounds that allow no move leave the gradient at this point in the work array.
-    lower, upper, work = (
-        objective.lower[None].copy(),
-        objective.upper[None].copy(),
-        np.zeros(WORK_SHAPE),
-    )
+    lower, upper = bounds = np.array([[objective.lower], [objective.upper]])
+    work = np.zeros(WORK_SHAPE)
     free = [slot for slot in np.flatnonzero(lower[0] < upper[0]) if slot not in objective.steps]
-    links = LINK_CODES[spec.train_link], LINK_CODES[spec.test_link]
     lower[0, free], upper[0, free] = points[0, free] - 1e-9, points[0, free] + 1e-9
     for slot in objective.steps:
         lower[0, slot] = upper[0, slot] = points[0, slot]
-    descend(problem, *links, spec.additive, lower, upper, points, False, 1, np.zeros((1, 2)), work)
+    candidates = np.pad(points, [(0, 0), (0, 2)])
+    descend(problem, objective.codes, bounds, candidates, False, 1, work)
     for slot in free:
         nudge = 1e-5 * np.eye(N_SLOTS)[slot]
         above, below = (
-            gcm.nll(trials, model, objective.params(points[0] + s * nudge)) for s in (1, -1)
+            gcm.nll(trials, model, objective.params(candidates[0, :N_SLOTS] + s * nudge))
+            for s in (1, -1)
         )
         assert work[slot, N_SLOTS] == pytest.approx((above - below) / 2e-5, rel=0.01, abs=2e-3)

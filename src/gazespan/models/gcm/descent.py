@@ -12,23 +12,8 @@ from pathlib import Path
 import numba
 import numpy as np
 
-from gazespan.models.gcm.kernel import (
-    BETA,
-    DELTA_C,
-    DELTA_R,
-    N_SLOTS,
-    ONE,
-    OPTIONS,
-    PHI,
-    ZERO,
-    Problem,
-    Singles,
-    attend,
-    decay,
-    inlined,
-    single,
-    weigh_evidence,
-)
+from gazespan.models.gcm import kernel
+from gazespan.models.gcm.kernel import BETA, N_SLOTS, ONE, PHI, ZERO, Problem, inlined, single
 from gazespan.models.gcm.trials import Floats
 
 WORK_SHAPE = (2 * N_SLOTS + 4, N_SLOTS + 1)
@@ -52,7 +37,7 @@ def _regress(problem: Problem, point: Floats, lower: Floats, upper: Floats) -> f
         nll = chance = g_phi = g_bias = h_phi = h_both = h_bias = ZERO
         for i in range(len(sign)):
             margin = sign[i] * (single(phi) * evidence[i] - single(bias) * biased[i])
-            odds, real = decay(abs(margin))[0], abs(sign[i])
+            odds, real = kernel.decay(abs(margin))[0], abs(sign[i])
             s = odds / (single(2) + odds)  # log(1 + odds) is 2 atanh(s)
             z = s * s
             series = single(2 / 7) + z * (single(2 / 9) + z * single(2 / 10))
@@ -115,7 +100,7 @@ def _propose(point: Floats, lower: Floats, upper: Floats, damping: float, work: 
 
     A parameter that would overshoot its bound is pinned there, and the rest are solved again.
     """
-    n = len(point)  # with a constant, the compiler would spend long unrolling these loops
+    n = len(lower)  # with a constant, the compiler would spend long unrolling these loops
     system, pinned, step = n, len(work) - 2, len(work) - 1
     for p in range(n):
         slope = work[p, n]
@@ -158,58 +143,45 @@ def _propose(point: Floats, lower: Floats, upper: Floats, damping: float, work: 
     return gain
 
 
-@inlined
-def _log_mean(attention: Singles) -> float:
-    total = ZERO
-    for j in range(attention.shape[1]):
-        for t in range(attention.shape[2]):
-            total += attention[0, j, t]
-    return math.log(total / (attention.shape[1] * attention.shape[2]) + 1e-9)
-
-
 def _cached(kernel_checksum: int) -> Callable[..., int]:
     """numba's cache watches this file and the values in a closure, but not `kernel`."""
 
-    @numba.njit(cache=True, **OPTIONS)
+    @numba.njit(cache=True, **kernel.OPTIONS)
     def descend(
         problem: Problem,
-        train_link: int,
-        test_link: int,
-        additive: bool,
-        lower: Floats,
-        upper: Floats,
-        points: Floats,
+        links: tuple[int, int, bool],
+        bounds: Floats,
+        candidates: Floats,
         relative: bool,
         n_steps: int,
-        results: Floats,
         work: Floats,
     ) -> int:
-        """Take each row of `points` up to `n_steps` downhill, in place, within that row's bounds.
+        """Take each of the `candidates` up to `n_steps` downhill, in place, within its `bounds`.
 
-        Each row of `results` gets the nll and the log of the mean attention to a feature. If
-        `relative`, the deltas come in as multiples of one over that mean, which suits any link.
+        `links` are the codes for training and test, and whether the two are added. If `relative`,
+        the deltas come in as multiples of one over the mean attention, which suits any link.
         """
+        train_link, test_link, additive = links
         trial, step = work[len(work) - 3], work[len(work) - 1]
-        for index in range(len(points)):
-            point, low, high = points[index], lower[index], upper[index]
+        for index in range(len(candidates)):
+            point, low, high = candidates[index], bounds[0, index], bounds[1, index]
             for p in range(N_SLOTS):
                 trial[p] = point[p]
             nll, damping, gain = 1e30, 0.01, 1.0
             for taken in range(n_steps + 1):
-                attend(problem, train_link, test_link, trial)
-                scale = _log_mean(problem.weights) + (
-                    0 if additive else _log_mean(problem.precision)
-                )
+                kernel.attend(problem, train_link, test_link, trial)
+                remembered = 0 if additive else kernel.log_mean(problem.precision)
+                scale = kernel.log_mean(problem.weights) + remembered
                 if relative and taken == 0:
-                    for p in range(DELTA_R, DELTA_C + 1):
+                    for p in range(kernel.DELTA_R, kernel.DELTA_C + 1):
                         trial[p] = _clip(trial[p] - scale, low[p], high[p])
-                weigh_evidence(problem, additive, trial)
+                kernel.weigh_evidence(problem, additive, trial)
                 reached = _regress(problem, trial, low, high)
                 if reached < nll:
                     if taken:
                         kept = (nll - reached) / gain
                         damping *= 0.2 if kept > 0.7 else 1.0 if kept > 0.3 else 3.0
-                    nll, results[index, 0], results[index, 1] = reached, reached, scale
+                    nll, point[kernel.NLL], point[kernel.SCALE] = reached, reached, scale
                     for p in range(N_SLOTS):
                         point[p] = trial[p]
                     if taken < n_steps:

@@ -20,6 +20,7 @@ from gazespan.models.gcm.trials import Floats, Trials
 
 DELTA_R, DELTA_C, PHI, BETA, TRAIN, TRAIN_2, TEST, TEST_2 = range(8)
 N_SLOTS = 8
+NLL, SCALE = 8, 9  # a candidate is a point, then its nll and the log of its mean attention
 SHARE_MARGIN = 1e-6
 
 STEP, LINEAR, SOFTMAX, LOGISTIC, PERFECT, ESTIMATED = range(6)
@@ -201,6 +202,16 @@ def attend(problem: Problem, train_link: int, test_link: int, point: Floats) -> 
             weights[0, j, i] = base + gain * (alpha_r if recognition else alpha_c)
             weights[1, j, i] = gain * slope_r if recognition else 0.0
             weights[2, j, i] = 0.0 if recognition else gain * slope_c
+
+
+@inlined
+def log_mean(attention: Singles) -> float:
+    """Of the values in `precision` or in `weights`."""
+    total = ZERO
+    for j in range(attention.shape[1]):
+        for t in range(attention.shape[2]):
+            total += attention[0, j, t]
+    return math.log(total / (attention.shape[1] * attention.shape[2]) + 1e-9)
 
 
 @inlined

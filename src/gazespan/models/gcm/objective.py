@@ -7,8 +7,6 @@ from gazespan.models.gcm.catalogue import MODELS, Model
 from gazespan.models.gcm.descent import WORK_SHAPE, descend
 from gazespan.models.gcm.trials import Floats
 
-# A row of candidates is a point, then its nll and the log of its mean attention.
-NLL, SCALE = kernel.N_SLOTS, kernel.N_SLOTS + 1
 DELTAS = slice(kernel.DELTA_R, kernel.DELTA_C + 1)
 HELD_AT_TOP = np.inf  # as a relative start's phi: keep it at its upper bound
 
@@ -48,6 +46,7 @@ class Objective:
             self.lower[_SLOTS[name]] = _to_slot(name, low)
             self.upper[_SLOTS[name]] = _to_slot(name, high)
         self.links = {kernel.TRAIN: model.train_link, kernel.TEST: model.test_link}
+        self.codes = *map(kernel.LINK_CODES.get, self.links.values()), model.additive
         self.steps = [slot for slot, link in self.links.items() if link == "A"]
 
     def snap(self, starts: Floats) -> Floats:
@@ -64,8 +63,10 @@ class Objective:
 
         `hold_kinks` holds a piecewise linear link's too: a descent stalls on its corners.
         """
-        points = np.ascontiguousarray(starts[:, : kernel.N_SLOTS].clip(self.lower, self.upper))
-        lower, upper = np.empty((2, *points.shape))
+        found = np.full((len(starts), kernel.SCALE + 1), np.inf)
+        points = found[:, : kernel.N_SLOTS]
+        points[:] = starts[:, : kernel.N_SLOTS].clip(self.lower, self.upper)
+        lower, upper = bounds = np.empty((2, *points.shape))
         lower[:], upper[:] = self.lower, self.upper
         for slot, link in self.links.items():
             if link == "A" or (hold_kinks and link == "B"):
@@ -73,21 +74,8 @@ class Objective:
         if relative:
             points[:, DELTAS] = starts[:, DELTAS]
             lower[starts[:, kernel.PHI] == HELD_AT_TOP, kernel.PHI] = self.upper[kernel.PHI]
-        results = np.full((len(points), 2), np.inf)
-        descend(
-            self.problem,
-            kernel.LINK_CODES[self.model.train_link],
-            kernel.LINK_CODES[self.model.test_link],
-            self.model.additive,
-            lower,
-            upper,
-            points,
-            relative,
-            n_steps,
-            results,
-            np.zeros(WORK_SHAPE),
-        )
-        return np.concatenate([points, results], axis=1)[results[:, 0].argsort(kind="stable")]
+        descend(self.problem, self.codes, bounds, found, relative, n_steps, np.zeros(WORK_SHAPE))
+        return found[found[:, kernel.NLL].argsort(kind="stable")]
 
     def params(self, point: Floats) -> dict[str, float]:
         values = {}
@@ -103,10 +91,8 @@ class Objective:
 
 def find_thresholds(problem: kernel.Problem) -> dict[int, Floats]:
     """A step link's every distinct threshold: one midway between each two neighbouring dwells."""
-    return {
-        kernel.TRAIN: _log_midpoints(problem.train_dwell),
-        kernel.TEST: _log_midpoints(problem.test_dwell),
-    }
+    dwells = {kernel.TRAIN: problem.train_dwell, kernel.TEST: problem.test_dwell}
+    return {slot: _log_midpoints(dwell) for slot, dwell in dwells.items()}
 
 
 def _log_midpoints(dwell: kernel.Singles) -> Floats:

@@ -16,8 +16,8 @@ import numpy as np
 
 from gazespan.models.gcm import starts
 from gazespan.models.gcm.catalogue import FREE, GAZE_MODELS, STRATEGY_MODELS, Model
-from gazespan.models.gcm.kernel import DELTA_C, DELTA_R, pack
-from gazespan.models.gcm.objective import NLL, SCALE, Objective, find_thresholds
+from gazespan.models.gcm.kernel import DELTA_C, DELTA_R, NLL, SCALE, pack
+from gazespan.models.gcm.objective import Objective, find_thresholds
 from gazespan.models.gcm.trials import Floats, Trials
 
 # How many local optima each link tends to bring, and so its share of the starts.

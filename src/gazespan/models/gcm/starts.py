@@ -7,8 +7,8 @@ meaning when a link changes.
 import numpy as np
 
 from gazespan.models.gcm.catalogue import FREE
-from gazespan.models.gcm.kernel import BETA, DELTA_C, DELTA_R, N_SLOTS, PHI, TRAIN, TRAIN_2
-from gazespan.models.gcm.objective import DELTAS, HELD_AT_TOP, SCALE, Objective
+from gazespan.models.gcm.kernel import BETA, DELTA_C, DELTA_R, N_SLOTS, PHI, SCALE, TRAIN, TRAIN_2
+from gazespan.models.gcm.objective import DELTAS, HELD_AT_TOP, Objective
 from gazespan.models.gcm.trials import Floats
 
 _STEEPEST = np.log(100.0)
