@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gazespan.core.records import Plan
+from gazespan.core.records import Block
 from gazespan.models import gcm
 from gazespan.models.gcm.trials import Floats
 from gazespan.paradigms.trains.running.design import plan
@@ -29,11 +29,18 @@ def tally(
     counts = np.zeros((len(truths), len(OUTCOMES)))
     for _ in range(n):
         session = plan(design, design.deterministic[0], n_features, rng)
-        shown = _items(session, n_features)
+        columns = {name: _columns(session.block(name), n_features) for name in PHASES}
+        training, *tests = columns.values()
+        exemplars = gcm.Phase(training["f"], training["category"])
+        shown = gcm.Trials(exemplars, *(gcm.Phase(test["f"]) for test in tests))
         for row, (strategy, truth) in zip(counts, truths.items(), strict=True):
             params = {name: truth[name] for name in gcm.MODELS[strategy].bounds}
             trials = gcm.simulate(shown, strategy, params, rng)
-            if _excluded(session, trials):
+            phases = {
+                name: measures.PhaseRows(name, columns[name] | {"response": phase.answers})
+                for name, phase in vars(trials).items()
+            }
+            if screening.exclusions(phases):  # the same rules as for a real child
                 row[OUTCOMES.index("excluded")] += 1
                 continue
             found = gcm.strategy(gcm.fit(trials, gcm.STRATEGY_MODELS))
@@ -42,22 +49,7 @@ def tally(
     return counts
 
 
-def _items(session: Plan, n_features: int) -> gcm.Trials:
-    features = itemgetter(*feature_columns("f", n_features))
-    training, recognition, categorization = (
-        list(map(features, session.block(name).items)) for name in PHASES
-    )
-    categories = [item["category"] for item in session.block("training").items]
-    return gcm.Trials(
-        gcm.Phase(training, categories), gcm.Phase(recognition), gcm.Phase(categorization)
-    )
-
-
-def _excluded(session: Plan, trials: gcm.Trials) -> bool:
-    """Apply the same exclusion rules as for a real child."""
-    phases = {}
-    for name, phase in vars(trials).items():
-        item_types = np.array([item["item_type"] for item in session.block(name).items])
-        phases[name] = measures.PhaseRows(phase, item_types, phase.answers)
-    unusable = screening.unusable_responses(phases)
-    return bool(unusable or screening.low_accuracy(measures.observed_rates(phases)))
+def _columns(block: Block, n_features: int) -> dict[str, np.ndarray]:
+    forms = itemgetter(*feature_columns("f", n_features))
+    read = {"f": forms, "item_type": itemgetter("item_type"), "category": itemgetter("category")}
+    return {name: np.array(list(map(read[name], block.items))) for name in read}

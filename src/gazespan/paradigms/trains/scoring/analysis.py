@@ -14,7 +14,7 @@ from gazespan.paradigms.trains.running.protocol import TrainsProtocol
 from gazespan.paradigms.trains.scoring.result import ChildResult
 from gazespan.paradigms.trains.scoring.score import score_trials
 from gazespan.paradigms.trains.tables.rows import clean_rows
-from gazespan.paradigms.trains.vocabulary import count_features, feature_columns
+from gazespan.paradigms.trains.vocabulary import feature_columns_in
 from gazespan.store.derived import DWELL_TABLE
 
 _FEW = 11  # children, who take about as long to fit as two new processes take to start
@@ -42,9 +42,8 @@ class TrainsAnalysis(Analysis):
         if "dwell_d" not in rows:
             return None
         numbered = rows.assign(trial=rows.groupby(level=0).cumcount().to_numpy() + 1)
-        long = numbered.melt(
-            "trial", feature_columns("dwell", count_features(rows)), "aoi", "s", ignore_index=False
-        )
+        dwells = feature_columns_in(rows, "dwell")
+        long = numbered.melt("trial", dwells, "aoi", "s", ignore_index=False)
         aoi, ms = long["aoi"].str.removeprefix("dwell_"), (1000 * long["s"]).round(3)
         long = long.assign(phase="stimulus", aoi=aoi, dwell_ms=ms)
         return long.sort_values("trial", kind="stable")[list(DWELL_TABLE)]

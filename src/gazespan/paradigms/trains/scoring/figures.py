@@ -23,7 +23,6 @@ from gazespan.report.charts import (
 )
 from gazespan.report.section import Chart
 
-RANKED_FEATURES = ("D", "P 1st", "2nd", "3rd", *(f"{n}th" for n in range(4, 10)))
 _MARKERS = (("o", INK), ("D", RED), ("s", GREEN), ("^", PINK))
 _PERCENT = ([0, 0.25, 0.5, 0.75, 1], ["0%", "25%", "50%", "75%", "100%"])
 
@@ -106,7 +105,7 @@ def dwell_chart(dwell_s: Mapping[str, Sequence[float] | None], labels: Sequence[
 
 
 def maps_chart(maps: Maps, labels: Sequence[str], caption: str) -> Chart:
-    """The paper's Figures 5, D1 and D2. `labels` name the columns: RANKED_FEATURES for a group."""
+    """The paper's Figures 5, D1 and D2. `labels` name the columns."""
 
     def draw(figure: Figure) -> None:
         memory, *tests = figure.subplots(1, 3, gridspec_kw={"wspace": 0.5})

@@ -58,7 +58,7 @@ def gaze_picture(session: StoredSession, artwork: Artwork, deterministic: str) -
 
 def _density(session: StoredSession, view: Box, size: tuple[int, int]) -> np.ndarray:
     """From 0 to 1, row by row from the top."""
-    counts = np.zeros(size[::-1])
+    places = [np.empty((0, 2))]  # as shares of the view's height and width
     for attempt in session.scored:
         left, top, right, bottom = session.rig_of(attempt).screen.pixel_box(view)
         samples = session.samples(attempt)
@@ -66,6 +66,9 @@ def _density(session: StoredSession, view: Box, size: tuple[int, int]) -> np.nda
             if phase.name == "stimulus" and attempt.has_gaze:
                 first, last = np.searchsorted(samples["time_s"], [phase.onset, phase.offset])
                 y, x = (both_eyes(samples[first:last], axis) for axis in "yx")
-                counts += np.histogram2d(y, x, counts.shape, [(top, bottom), (left, right)])[0]
+                places.append(
+                    np.column_stack([(y - top) / (bottom - top), (x - left) / (right - left)])
+                )
+    counts, _ = np.histogramdd(np.vstack(places), size[::-1], [(0, 1), (0, 1)])
     blurred = gaussian_filter(np.sqrt(counts), _BLUR_DEG * _PX_PER_DEG)
     return np.asarray(blurred / (blurred.max() or 1))

@@ -2,20 +2,18 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from gazespan.core.words import count
-from gazespan.paradigms.trains.vocabulary import count_features, feature_columns
+from gazespan.paradigms.trains.vocabulary import count_features, feature_columns_in
 from gazespan.report.charts import BLUE, GREY, Figure, chart
 from gazespan.report.section import Chart
 
 
 def looking_to_d(children: Sequence[pd.DataFrame]) -> list[Chart]:
     """A chart from each child's scored trials; or none, if no training trial has gaze."""
-    children = [trials for trials in children if "dwell_d" in trials]
-    if not children:
-        return []
-    shares = pd.DataFrame([_shares(trials).to_numpy() for trials in children])
+    shares = pd.DataFrame([_shares(trials) for trials in children if "dwell_d" in trials])
     if shares.isna().all(axis=None):
         return []
     numbers, mean, error = shares.columns + 1, shares.mean(), shares.sem()
@@ -29,12 +27,14 @@ def looking_to_d(children: Sequence[pd.DataFrame]) -> list[Chart]:
         axes.locator_params(axis="x", integer=True)
 
     caption = "D's share of the gaze on the train. The dotted line is an even share."
-    if len(children) > 1:
-        caption += f" Mean ± standard error, of {count(len(children), 'child', 'children')}."
+    if len(shares) > 1:
+        caption += f" Mean ± standard error, of {count(len(shares), 'child', 'children')}."
     return [chart(draw, caption)]
 
 
-def _shares(trials: pd.DataFrame) -> pd.Series:
-    training = trials[trials["phase"] == "training"]
-    dwell = training[feature_columns("dwell", count_features(trials))].astype(float)
-    return 100 * dwell["dwell_d"] / dwell.sum(axis=1)
+def _shares(trials: pd.DataFrame) -> np.ndarray:
+    dwell = trials[feature_columns_in(trials, "dwell")].to_numpy(float)[
+        trials["phase"] == "training"
+    ]
+    total = dwell.sum(axis=1)
+    return 100 * dwell[:, 0] / np.where(total > 0, total, np.nan)

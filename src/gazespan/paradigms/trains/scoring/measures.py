@@ -1,75 +1,54 @@
 """What can be counted without a model: response rates, d', learning and gaze."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from gazespan.models import gcm
 from gazespan.models.gcm import Phase
 from gazespan.models.gcm.trials import NOVEL, Floats
+from gazespan.paradigms.trains.options import TrainsOptions
 from gazespan.paradigms.trains.scoring.result import GazeSummary, Learning, Rates
-from gazespan.paradigms.trains.vocabulary import (
-    ITEM_TYPES,
-    PHASES,
-    TESTS,
-    count_features,
-    feature_columns,
-)
+from gazespan.paradigms.trains.vocabulary import ITEM_TYPES, PHASES, TESTS, feature_columns_in
 
 GAZE_PERIODS = ("training_early", "training_middle", "training_late", *TESTS)
 LEARNING_BLOCK = 5
 
 
-def without_shown_again(trials: pd.DataFrame) -> pd.DataFrame:
-    """Without recognition trains that were shown a second time, as none of those is new."""
-    if "shown_again" not in trials:
-        return trials
-    return trials[~(trials["shown_again"] & (trials["phase"] == "recognition"))]
+class PhaseRows(Phase):
+    """One phase as the models take it, with what else the table says of its trials."""
 
-
-def with_gaze(trials: pd.DataFrame) -> pd.DataFrame:
-    return trials[trials[feature_columns("dwell", count_features(trials))].sum(axis=1) > 0]
-
-
-@dataclass(frozen=True)
-class PhaseRows:
-    """One phase of the trial table."""
-
-    arrays: Phase
-    item_types: NDArray[np.str_]
-    responses: NDArray[np.str_]
-
-    def __len__(self) -> int:
-        return len(self.item_types)
+    def __init__(self, name: str, columns: Mapping[str, np.ndarray]) -> None:
+        self.item_types, self.responses = columns["item_type"], columns["response"]
+        answers = columns["category"] if name == "training" else self.responses
+        super().__init__(columns["f"], answers, columns.get("dwell"))
 
 
 Phases = Mapping[str, PhaseRows]
 
 
-def split_phases(trials: pd.DataFrame) -> Phases:
-    has_dwell = "dwell_d" in trials
-    forms, dwells = (feature_columns(each, count_features(trials)) for each in ("f", "dwell"))
-    if trials.empty:
-        trials = trials.reindex(
-            columns=["phase", "item_type", "category", "response", *forms, *dwells]
-        )
-    features = trials[forms].to_numpy(float)
-    dwell = trials[dwells].to_numpy(float) if has_dwell else None
-    phase, item_type, category, response = (
-        np.array(trials[column].tolist(), dtype=str)
-        for column in ("phase", "item_type", "category", "response")
-    )
-    phases = {}
-    for name in PHASES:
-        rows = phase == name
-        answers = (category if name == "training" else response)[rows]
-        arrays = Phase(features[rows], answers, None if dwell is None else dwell[rows])
-        phases[name] = PhaseRows(arrays, item_type[rows], response[rows])
-    return phases
+def split_phases(trials: pd.DataFrame, options: TrainsOptions, for_gaze: bool = False) -> Phases:
+    """The `trials` that are scored, or that the models are compared on `for_gaze`.
+
+    By default a recognition train that was shown a second time is left out, as it is not new.
+    """
+    words = ["phase", "item_type", "category", "response"]
+    columns = {
+        prefix: trials.reindex(columns=feature_columns_in(trials, prefix)).to_numpy(float)
+        for prefix in (["f", "dwell"] if "dwell_d" in trials else ["f"])
+    }
+    columns |= zip(words, trials.reindex(columns=words).to_numpy(object).astype(str).T, strict=True)
+    kept = np.ones(len(trials), bool)
+    if "shown_again" in trials and not options.keep_shown_again:
+        kept &= ~(trials["shown_again"].to_numpy(bool) & (columns["phase"] == "recognition"))
+    if for_gaze and not options.keep_gazeless:
+        kept &= columns["dwell"].sum(axis=1) > 0
+    rows = {name: kept & (columns["phase"] == name) for name in PHASES}
+    return {
+        name: PhaseRows(name, {key: cells[own] for key, cells in columns.items()})
+        for name, own in rows.items()
+    }
 
 
 def item_counts(phases: Phases) -> dict[str, dict[str, int]]:
@@ -86,7 +65,7 @@ def response_rates(phases: Phases, old: Floats, a: Floats) -> Rates:
     most of the P features.
     """
     recognition, categorization = (phases[test] for test in TESTS)
-    features = categorization.arrays.features
+    features = categorization.features
     most_p_say_a = (features[:, 1:] == 0).sum(axis=1) > (features[:, 1:] == 1).sum(axis=1)
     says_a = np.where(features[:, 0] == NOVEL, most_p_say_a, features[:, 0] == 0)
     consistent = np.where(says_a, a, 1 - a)
@@ -105,8 +84,7 @@ def response_rates(phases: Phases, old: Floats, a: Floats) -> Rates:
 
 
 def observed_rates(phases: Phases) -> Rates:
-    old = phases["recognition"].arrays.answered("old")
-    a = phases["categorization"].arrays.answered("A")
+    old, a = phases["recognition"].answered("old"), phases["categorization"].answered("A")
     return response_rates(phases, old.astype(float), a.astype(float))
 
 
@@ -123,7 +101,7 @@ def _d_prime(hits: Floats, false_alarms: Floats) -> float | None:
 def learning(training: PhaseRows) -> Learning:
     """Accuracy in training, overall and in blocks. A trial with no response counts in neither."""
     responses = training.responses
-    correct = np.where(responses == "", np.nan, responses == training.arrays.answers)
+    correct = np.where(responses == "", np.nan, responses == training.answers)
     starts = range(0, len(training), LEARNING_BLOCK)
     return Learning(
         accuracy=_mean(correct),
@@ -134,13 +112,13 @@ def learning(training: PhaseRows) -> Learning:
 
 def gaze_summary(phases: Phases) -> GazeSummary | None:
     """Means are over the scored trials that have gaze. Trials are numbered from 1 in each phase."""
-    if phases["training"].arrays.dwell is None:
+    if phases["training"].dwell is None:
         return None
     shares, dwell_s, without_gaze = [], {}, {}
     for name, rows in phases.items():
-        dwell = rows.arrays.gaze()
+        dwell = rows.gaze()
         total = dwell.sum(axis=1)
-        counted = (total > 0) & rows.arrays.scored
+        counted = (total > 0) & rows.scored
         share = dwell[:, 0] / np.where(counted, total, np.nan)
         shares += np.array_split(share, 3 if name == "training" else 1)
         dwell_s[name] = dwell[counted].mean(axis=0).tolist() if counted.any() else None
@@ -155,7 +133,3 @@ def gaze_summary(phases: Phases) -> GazeSummary | None:
 def _mean(values: Floats) -> float | None:
     known = values[~np.isnan(values)]
     return float(known.mean()) if len(known) else None
-
-
-def as_arrays(phases: Phases) -> gcm.Trials:
-    return gcm.Trials(*(phases[name].arrays for name in PHASES))

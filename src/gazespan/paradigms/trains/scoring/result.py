@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from gazespan.core.results import Outcome, Result, column, untested
-from gazespan.paradigms.trains.vocabulary import TESTS
+from gazespan.paradigms.trains.vocabulary import CONFLICT, NOVELTY, TESTS, KeyEffect
 
 # By test and item type, and under "d_prime" by the novel feature: "d" or "p".
 Rates = dict[str, dict[str, float | None]]
@@ -80,10 +80,7 @@ class ChildResult(Result):
     @classmethod
     def list_outcomes(cls) -> list[Outcome]:
         """The paper's two key effects are primary."""
-        novelty = partial(cls._contrast, part="d_prime", first="d", second="p")
-        conflict = partial(
-            cls._contrast, part="categorization", first="high_match", second="conflict"
-        )
+        novelty, conflict = (partial(cls._contrast, effect=each) for each in (NOVELTY, CONFLICT))
         gaze = {
             f"gaze to D in {test}": partial(cls.usable_gaze_to_d, period=test) for test in TESTS
         }
@@ -94,8 +91,8 @@ class ChildResult(Result):
             *(replace(each, primary=False) for each in super().list_outcomes()),
         ]
 
-    def _contrast(self, part: str, first: str, second: str) -> float | None:
-        one, other = self.observed[part][first], self.observed[part][second]
+    def _contrast(self, effect: KeyEffect) -> float | None:
+        one, other = (self.observed[part][key] for part, key in effect.rates)
         return None if one is None or other is None else one - other
 
     def usable_gaze_to_d(self, period: str) -> float | None:

@@ -29,23 +29,18 @@ def score_trials(
     cannot carry the gaze models.
     """
     feature_names = feature_names or ["D", *(f"P{n}" for n in range(1, count_features(trials)))]
-    n_trials = len(trials)
-    if not options.keep_shown_again:
-        trials = measures.without_shown_again(trials)
-    phases = measures.split_phases(trials)
+    phases = measures.split_phases(trials, options)
+    n_scored = sum(map(len, phases.values()))
     observed, gaze = measures.observed_rates(phases), measures.gaze_summary(phases)
-    unusable = screening.unusable_responses(phases)
-    exclusions = [*unusable, *screening.low_accuracy(observed)]
+    exclusions = screening.exclusions(phases)
     no_fit = screening.why_no_fit(phases)
     no_gaze = gaze_fault or screening.why_no_gaze_models(phases, gaze)
-    looked = phases
-    if not (no_gaze or options.keep_gazeless):
-        looked = measures.split_phases(measures.with_gaze(trials))
-        if not no_fit and screening.why_no_fit(looked):
-            no_gaze = "An item type that the models need has no trials with gaze."
+    looked = None if no_gaze else measures.split_phases(trials, options, for_gaze=True)
+    if looked and not no_fit and screening.why_no_fit(looked):
+        looked, no_gaze = None, "An item type that the models need has no trials with gaze."
     learning = measures.learning(phases["training"])
     values = ChildResult(
-        n_trials=n_trials,
+        n_trials=len(trials),
         included=not exclusions,
         exclusion_reasons=exclusions,
         strategy_determined=False,
@@ -65,15 +60,15 @@ def score_trials(
         models={},
     )
     left_out = []
-    if n_again := n_trials - len(trials):
+    if n_again := len(trials) - n_scored:
         trains = count(n_again, "train")
         left_out = [f"Recognition scores leave out {trains} that had to be shown a second time."]
     concerns = [*exclusions, *screening.lesser_concerns(phases)]
     if not no_fit:
-        _add_models(values, phases, None if no_gaze else looked, options.thorough)
-        values.strategy_determined &= not unusable
+        _add_models(values, phases, looked, options.thorough)
+        values.strategy_determined &= not screening.unusable_responses(phases)
         if gaze and not gaze_fault:
-            concerns += screening.gaze_concerns(gaze, no_gaze, len(trials))
+            concerns += screening.gaze_concerns(gaze, no_gaze, n_scored)
     return Score(
         values,
         headline=wording.headline(values),
@@ -87,24 +82,21 @@ def _add_models(
     values: ChildResult, phases: measures.Phases, looked: measures.Phases | None, thorough: bool
 ) -> None:
     """The strategy rests on all trials. With gaze, all 25 models are compared on those `looked`."""
-    trials = measures.as_arrays(phases)
+    trials = gcm.Trials(**phases)
     fits = gcm.fit(trials, gcm.STRATEGY_MODELS, thorough=thorough)
     strategy = gcm.strategy(fits)
     values.strategy, values.strategy_runner_up = strategy.name, strategy.runner_up
     values.strategy_margin, values.strategy_determined = strategy.margin, strategy.determined
     values.strategy_aic = {name: fit.aic for name, fit in fits.items()}
     if looked:
-        phases, trials = looked, measures.as_arrays(looked)
+        phases, trials = looked, gcm.Trials(**looked)
         fits = gcm.fit(trials, gcm.MODELS, thorough=thorough)
     values.n_fitted = sum(map(len, phases.values()))
     for name, fit in fits.items():
         values.aic[name] = fit.aic
-        values.models[name] = ModelFit(
-            nll=fit.nll, aic=fit.aic, n_params=fit.n_params, params=fit.params
-        )
-        values.predicted[name] = measures.response_rates(
-            phases, *gcm.predict(trials, name, fit.params)
-        )
+        values.models[name] = ModelFit.model_validate(fit, from_attributes=True)
+        chances = gcm.predict(trials, name, fit.params)
+        values.predicted[name] = measures.response_rates(phases, *chances)
     if looked:
         shares = gcm.d_share(trials, CHOSEN_MODEL, fits[CHOSEN_MODEL].params)
         known = (None if np.isnan(share) else share for share in shares)

@@ -1,9 +1,8 @@
 """Whether a child's session can be scored, and whether it belongs in a group analysis."""
 
 from collections import Counter
-from collections.abc import Mapping
 
-from gazespan.paradigms.trains.scoring.measures import Phases, item_counts
+from gazespan.paradigms.trains.scoring.measures import Phases, item_counts, observed_rates
 from gazespan.paradigms.trains.scoring.result import GazeSummary
 from gazespan.paradigms.trains.vocabulary import PHASES, TESTS
 
@@ -76,8 +75,10 @@ def unusable_responses(phases: Phases) -> list[str]:
     return reasons
 
 
-def low_accuracy(observed: Mapping[str, Mapping[str, float | None]]) -> list[str]:
-    return [
+def exclusions(phases: Phases) -> list[str]:
+    """Every reason to leave the child out of a study."""
+    observed = observed_rates(phases)
+    return unusable_responses(phases) + [
         f"Accuracy on high-match items in {test} was {accuracy:.0%}; "
         f"inclusion needs more than {ACCURACY_CRITERION:.0%}."
         for test in TESTS

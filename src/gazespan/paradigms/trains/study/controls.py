@@ -9,9 +9,11 @@ import scipy
 
 from gazespan.core import parallel
 from gazespan.core.results import Outcome
+from gazespan.core.words import listed
 from gazespan.group.effects import Test
 from gazespan.group.statistics import Floats, paired_test
 from gazespan.models import gcm
+from gazespan.models.gcm.search import EFFORTS, search
 from gazespan.paradigms.trains.options import TrainsOptions
 from gazespan.paradigms.trains.scoring import measures
 from gazespan.paradigms.trains.scoring.result import CHOSEN_MODEL
@@ -42,11 +44,24 @@ class Claim:
     def verdict(self) -> str:
         return "not tested" if not self.tests else "not supported" if self.failed else "supported"
 
+    @property
+    def text(self) -> str:
+        if not self.tests:
+            few = f"fewer than {MIN_CHILDREN} had usable gaze"
+            return f"Whether gaze reflects memory was not tested, as {few}."
+        if failed := [CONTROLS[name] for name in self.failed]:
+            return (
+                f"{CHOSEN_MODEL} did not fit reliably better than {listed(failed, 'or')}, "
+                "so these data are no evidence that gaze in training reflects memory."
+            )
+        return (
+            f"{CHOSEN_MODEL} fitted better than all four controls, which supports the paper's "
+            "claim that gaze in training reflects memory."
+        )
+
 
 def _aic(trials: gcm.Trials) -> float:
     """The same short search for the real gaze and its controls, so that none has an advantage."""
-    from gazespan.models.gcm.search import EFFORTS, search
-
     params = search(trials, [gcm.MODELS[CHOSEN_MODEL]], EFFORTS[gcm.GAZE_MODELS].default)
     return 2 * gcm.nll(trials, CHOSEN_MODEL, params[CHOSEN_MODEL])
 
@@ -62,19 +77,14 @@ def control_costs(trials: gcm.Trials, other_training: Floats, seed: int) -> tupl
     return _aic(gcm.Trials(*shuffled)) - real, _aic(replace(trials, training=swapped)) - real
 
 
-def _as_fitted(child: Child, options: TrainsOptions) -> gcm.Trials:
-    trials = child.trials()
-    trials = trials if options.keep_shown_again else measures.without_shown_again(trials)
-    kept = trials if options.keep_gazeless else measures.with_gaze(trials)
-    return measures.as_arrays(measures.split_phases(kept))
-
-
-def examine_claim(children: Sequence[Child], options: TrainsOptions, where: str = "") -> Claim:
-    fitted = [child for child in children if CHOSEN_MODEL in child.result.aic]
-    if len(fitted) < MIN_CHILDREN:
+def examine_claim(children: Sequence[Child], options: TrainsOptions, where: str) -> Claim:
+    """Test it on `children` who all have gaze models. `where` ends the name of each effect."""
+    if len(children) < MIN_CHILDREN:
         return Claim({})
-    aics = [child.result.aic for child in fitted]
-    return claim_from([_as_fitted(child, options) for child in fitted], aics, where)
+    phases = (measures.split_phases(child.trials(), options, for_gaze=True) for child in children)
+    return claim_from(
+        [gcm.Trials(**own) for own in phases], [c.result.aic for c in children], where
+    )
 
 
 def claim_from(

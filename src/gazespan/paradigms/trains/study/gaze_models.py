@@ -1,24 +1,18 @@
 """How the 21 gaze models fare over a cohort: the paper's Tables 3 to 6."""
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
 
 from gazespan.core.words import count
+from gazespan.group.statistics import cohens_d
 from gazespan.models.gcm import GAZE_MODELS, MODELS
 from gazespan.paradigms.trains.scoring.figures import aic_chart
 from gazespan.paradigms.trains.scoring.result import CHOSEN_MODEL
-from gazespan.paradigms.trains.study import figures
-from gazespan.paradigms.trains.study.key_effects import (
-    CONTRASTS,
-    OBSERVED,
-    Child,
-    Children,
-    KeyEffect,
-    by_strategy,
-    effects,
-    rates_of,
-)
+from gazespan.paradigms.trains.study import figures, key_effects
+from gazespan.paradigms.trains.study.key_effects import OBSERVED, RESPONSE_RATES, Child, Children
+from gazespan.paradigms.trains.vocabulary import KEY_EFFECTS, KeyEffect
 from gazespan.report.section import Caution, Content, Section, Table, number
 
 _STEP_LINK = (
@@ -30,60 +24,68 @@ _STEP_LINK = (
 
 
 def gaze_model_sections(name: str, entries: Sequence[Child]) -> list[Section]:
-    fitted = [entry for entry in entries if CHOSEN_MODEL in entry.result.aic]
+    fitted = key_effects.with_gaze_models(entries)
     if not fitted:
         return [Section(f"Gaze models: {name}", ["No child has enough gaze to fit them."], True)]
-    children = by_strategy(fitted)
+    children = key_effects.by_strategy(fitted)
     lacking: list[Content] = []
     if len(fitted) < len(entries):
         missing = count(len(entries) - len(fitted), "child", "children")
         lacking.append(Caution(f"This leaves out {missing} with too little gaze for these models."))
     parts = {
         "Effects in the fitted responses, Tables 3, 4 and 6": _fitted_effects(children),
-        "Summed AIC, Table 5": _summed_aic(children),
+        "Summed AIC, Table 5": _summed_aic(fitted, children),
         "Attention maps, Figures 5, D1 and D2": figures.maps(children),
     }
     return [Section(f"{title}: {name}", [*lacking, *part], True) for title, part in parts.items()]
 
 
 def _fitted_effects(children: Children) -> list[Content]:
-    if all(effects(children, contrast, OBSERVED).eta2 is None for contrast in CONTRASTS):
+    observed = (key_effects.differences(effect, children) for effect in KEY_EFFECTS)
+    if all(key_effects.interaction(groups)[0] is None for groups in observed):
         return ["There are too few groups, or children in them, to compare."]
     return [
         "Each model was fitted to the very responses that made the groups, so it shows their "
         "differences even where gaze is unrelated to the answers. These sizes describe the fits. "
         "The test of the models is the one against controls.",
-        *(_effects_table(contrast, children) for contrast in CONTRASTS),
+        *(_effects_table(effect, children) for effect in KEY_EFFECTS),
     ]
 
 
-def _effects_table(contrast: KeyEffect, children: Children) -> Table:
-    by_source = {source: effects(children, contrast, source) for source in (OBSERVED, *GAZE_MODELS)}
-    observed = by_source[OBSERVED]
-    pairs = [
-        f"{a} − {b} (key)" if (a, b) in observed.key_pairs else f"{a} − {b}"
-        for a, b in observed.pairs
-    ]
-    rows = [
-        [source, number(found.eta2), *(number(found.pairs.get(pair)) for pair in observed.pairs)]
-        for source, found in by_source.items()
-    ]
+def _effects_table(effect: KeyEffect, children: Children) -> Table:
+    def is_key(first: str, second: str) -> bool:
+        return effect.wider_in in first and effect.wider_in not in second
+
+    sources = (OBSERVED, *GAZE_MODELS)
+    names = sorted(
+        key_effects.differences(effect, children), key=lambda n: effect.wider_in not in n
+    )
+    pairs, rows = sorted(itertools.combinations(names, 2), key=lambda pair: not is_key(*pair)), []
+    for source in sources:
+        groups = key_effects.differences(effect, children, source)
+        sizes = [
+            key_effects.interaction(groups)[0],
+            *(cohens_d(groups[a], groups[b]) for a, b in pairs),
+        ]
+        rows.append([source, *map(number, sizes)])
+    headings = (f"{a} − {b} (key)" if is_key(a, b) else f"{a} − {b}" for a, b in pairs)
     caption = (
-        f"The paper's Table {contrast.paper_table}, and its Table 6 for the models that begin with "
-        f"1: Cohen's d between groups, in {' minus '.join(contrast.levels)}. "
+        f"The paper's Table {effect.paper_table}, and its Table 6 for the models that begin with "
+        f"1: Cohen's d between groups, in {' minus '.join(effect.levels)}. "
         "η² is of all the groups. A group of one child has no SD, and so no d."
     )
-    highlight = [list(by_source).index(source) for source in (OBSERVED, CHOSEN_MODEL)]
-    return Table([contrast.test.capitalize(), "Interaction η²", *pairs], rows, caption, highlight)
+    highlight = [0, sources.index(CHOSEN_MODEL)]
+    return Table([effect.test.capitalize(), "Interaction η²", *headings], rows, caption, highlight)
 
 
-def _error_of_fit(children: Children, model: str) -> str:
-    everyone = [entry for members in children.values() for entry in members]
-    errors = (rates_of(everyone, model) - rates_of(everyone, OBSERVED))[:, :-2]  # less the two d'
-    return f"{np.sqrt(np.nanmean(errors**2)):.3f}"
+def _error_of_fit(everyone: Sequence[Child], model: str) -> str:
+    fitted, observed = (
+        key_effects.rates_of(everyone, RESPONSE_RATES, s) for s in (model, OBSERVED)
+    )
+    return f"{np.sqrt(np.nanmean((fitted - observed) ** 2)):.3f}"
 
 
-def _summed_aic(children: Children) -> list[Content]:
+def _summed_aic(everyone: Sequence[Child], children: Children) -> list[Content]:
     sums = {
         model: [sum(e.result.aic[model] for e in members) for members in children.values()]
         for model in MODELS
@@ -96,7 +98,7 @@ def _summed_aic(children: Children) -> list[Content]:
             str(len(MODELS[model].bounds)),
             *(f"{aic:.0f}" if aic else "–" for aic in (*sums[model], totals[model])),
             f"{totals[model] - totals[order[0]]:.1f}",
-            _error_of_fit(children, model),
+            _error_of_fit(everyone, model),
         ]
         for model in order
     ]

@@ -10,6 +10,7 @@ from gazespan.paradigms.trains.running.protocol import TrainsProtocol
 from gazespan.paradigms.trains.scoring.result import CHOSEN_MODEL, ChildResult
 from gazespan.paradigms.trains.scoring.screening import ACCURACY_CRITERION
 from gazespan.paradigms.trains.study.controls import CONTROLS, MIN_CHILDREN
+from gazespan.paradigms.trains.study.key_effects import with_gaze_models
 
 
 def procedure_text(protocol: TrainsProtocol, duration: Callable[..., str]) -> Iterator[str]:
@@ -49,14 +50,12 @@ def analysis_text(cohort: Cohort[ChildResult]) -> Iterator[str]:
     )
     if not (cohort.from_table or cohort.options.keep_shown_again):
         yield "Recognition scores left out any picture shown again after an interruption."
-    if fitted := sum(not child.result.no_gaze_models_because for child in cohort.members):
+    if fitted := with_gaze_models(cohort.members):
         how = ", counting dwell during feedback as part of training" if feedback_dwell else ""
-        yield f"The 21 gaze-informed models were fitted to {count(fitted, 'session')}{how}."
+        yield f"The 21 gaze-informed models were fitted to {count(len(fitted), 'session')}{how}."
         if not cohort.options.keep_gazeless:
             yield "Trials with no gaze were left out of all 25 models' comparison."
-    usable = Counter(
-        (c.visit, c.group) for c in cohort.members if not c.result.no_gaze_models_because
-    )
+    usable = Counter((child.visit, child.group) for child in fitted)
     if max(usable.values(), default=0) >= MIN_CHILDREN:
         yield (
             f"Model {CHOSEN_MODEL} was compared in AIC, by one-sided paired t tests, with "

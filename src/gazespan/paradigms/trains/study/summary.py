@@ -16,21 +16,13 @@ from gazespan.models.gcm import STRATEGY_MODELS
 from gazespan.paradigms.trains.scoring.looking import looking_to_d
 from gazespan.paradigms.trains.scoring.measures import GAZE_PERIODS
 from gazespan.paradigms.trains.scoring.result import CHOSEN_MODEL, ChildResult
-from gazespan.paradigms.trains.study import figures, model_figures
-from gazespan.paradigms.trains.study.controls import CONTROLS, MIN_CHILDREN, Claim, examine_claim
+from gazespan.paradigms.trains.study import figures, key_effects, model_figures
+from gazespan.paradigms.trains.study.controls import CONTROLS, MIN_CHILDREN, examine_claim
 from gazespan.paradigms.trains.study.gaze_models import gaze_model_sections
-from gazespan.paradigms.trains.study.key_effects import (
-    CONTRASTS,
-    OBSERVED,
-    Child,
-    Children,
-    KeyEffect,
-    by_strategy,
-    effects,
-)
+from gazespan.paradigms.trains.study.key_effects import Child, Children, by_strategy
 from gazespan.paradigms.trains.study.methods import analysis_text
 from gazespan.paradigms.trains.study.strategy_tests import anova_and_tukey
-from gazespan.paradigms.trains.vocabulary import GROUP_SIZES, TESTS
+from gazespan.paradigms.trains.vocabulary import GROUP_SIZES, KEY_EFFECTS, TESTS, KeyEffect
 from gazespan.report.section import Content, Section, Stat, Table, number
 
 _PERIODS = ("Early training", "Mid training", "Late training", "Recognition", "Categorization")
@@ -69,7 +61,7 @@ def analyse(cohort: Cohort[ChildResult]) -> Findings:
     compared = TrainsSummary(cohort).findings()
     found.headline[:0], compared.headline = compared.headline, []
     found.add(compared)
-    if any(CHOSEN_MODEL in entry.result.aic for entry in cohort.members):
+    if key_effects.with_gaze_models(cohort.members):
         title = f"The models, Figures 3 and B1: {cohort.title}"
         found.sections.append(Section(title, model_figures.charts(), folded=True))
     return found
@@ -79,9 +71,10 @@ def _add_group(
     found: Findings, cohort: Cohort[ChildResult], name: str, entries: Sequence[Child]
 ) -> None:
     where, children = name.removeprefix(cohort.title), by_strategy(entries)
-    claim = examine_claim(entries, cohort.options, where)
+    with_gaze = key_effects.with_gaze_models(entries)
+    claim = examine_claim(with_gaze, cohort.options, where)
     gaze, gaze_tests, gaze_text = _gaze_blocks(children, where)
-    gaze[:0] = looking_to_d([e.trials() for e in entries if not e.result.no_gaze_models_because])
+    gaze[:0] = looking_to_d([entry.trials() for entry in with_gaze])
     cohort.tests.extend([*claim.tests.values(), *gaze_tests])
     most = max(map(len, children.values()))
     commonest = [strategy for strategy, members in children.items() if len(members) == most]
@@ -99,7 +92,11 @@ def _add_group(
         ),
     ]
     sizes = listed(f"{len(members)} {strategy}" for strategy, members in children.items())
-    verdict = [_claim_text(claim), *_without_gaze(entries)]
+    verdict = [claim.text]
+    if with_gaze and (n := len(entries) - len(with_gaze)):
+        verdict.append(
+            f"The analyses of gaze leave out {n} of the {len(entries)}, for unusable gaze."
+        )
     counted = f"{name}: of {count(len(entries), 'participant')}, there were {sizes}."
     text = " ".join([counted, *_undetermined(entries), *verdict])
     found.summary.append(text)
@@ -107,11 +104,10 @@ def _add_group(
     if costs := [f"{CONTROLS[control]}, {test.found}" for control, test in claim.tests.items()]:
         found.results.append(
             f"The mean AIC difference per participant (control minus {CHOSEN_MODEL}, with "
-            "one-sided tests) was: "
-            f"{'; '.join(costs)}."
+            f"one-sided tests) was: {'; '.join(costs)}."
         )
     found.results += [*_interactions(children), *gaze_text]
-    groups: list[Content] = [_strategy_table(entries, children), figures.key_effects(children)]
+    groups: list[Content] = [_strategy_table(entries, children), figures.key_interactions(children)]
     found.sections.append(Section(f"Strategy groups: {name}", groups))
     if claim.tests:
         caption = (
@@ -120,43 +116,19 @@ def _add_group(
         )
         table = tests_table(list(claim.tests.values()), caption)
         found.sections.append(Section(f"Does gaze reflect memory? {name}", [*verdict, table]))
-    key_effects = [_key_effect(contrast, children) for contrast in CONTRASTS]
+    effects = [_key_effect(effect, children) for effect in KEY_EFFECTS]
     responses = [figures.attention_to_d(children), *figures.responses(children)]
     found.sections += [
-        Section(f"Key effects in the responses: {name}", [_CIRCULAR, *key_effects], True),
+        Section(f"Key effects in the responses: {name}", [_CIRCULAR, *effects], True),
         Section(f"Responses, Figures 4 and A1: {name}", responses, True),
         Section(f"Gaze to D, Table 7: {name}", gaze, True),
         *gaze_model_sections(name, entries),
     ]
 
 
-def _claim_text(claim: Claim) -> str:
-    if not claim.tests:
-        return (
-            f"Whether gaze reflects memory was not tested, as fewer than {MIN_CHILDREN} had usable "
-            "gaze."
-        )
-    if claim.failed:
-        failed = listed([CONTROLS[name] for name in claim.failed], "or")
-        return (
-            f"{CHOSEN_MODEL} did not fit reliably better than {failed}, "
-            "so these data are no evidence that gaze in training reflects memory."
-        )
-    return (
-        f"{CHOSEN_MODEL} fitted better than all four controls, which supports the paper's claim "
-        "that gaze in training reflects memory."
-    )
-
-
 def _undetermined(entries: Sequence[Child]) -> Iterator[str]:
     if n := sum(not entry.result.strategy_determined for entry in entries):
         yield f"For {n} of them the strategy was undetermined, as it led by under 1 in AIC."
-
-
-def _without_gaze(entries: Sequence[Child]) -> Iterator[str]:
-    lacking = sum(bool(entry.result.no_gaze_models_because) for entry in entries)
-    if 0 < lacking < len(entries):
-        yield f"The analyses of gaze leave out {lacking} of the {len(entries)}, for unusable gaze."
 
 
 def _strategy_shares(cohort: Cohort[ChildResult]) -> Iterator[Test]:
@@ -194,28 +166,25 @@ def _strategy_table(entries: Sequence[Child], children: Children) -> Table:
 
 
 def _interactions(children: Children) -> Iterator[str]:
-    sizes = [
-        f"{eta2:.2f} for {' minus '.join(contrast.levels)}"
-        for contrast in CONTRASTS
-        if (eta2 := effects(children, contrast, OBSERVED).eta2) is not None
-    ]
+    sizes = []
+    for effect in KEY_EFFECTS:
+        eta2, _ = key_effects.interaction(key_effects.differences(effect, children))
+        if eta2 is not None:
+            sizes.append(f"{eta2:.2f} for {' minus '.join(effect.levels)}")
     if sizes:
         yield f"Between strategy groups, η² was {listed(sizes)}. {_CIRCULAR}"
 
 
-def _key_effect(contrast: KeyEffect, children: Children) -> Table:
+def _key_effect(effect: KeyEffect, children: Children) -> Table:
     rows = [
         [name, str(len(both)), *map(mean_sd, both.T), number(statistics.cohens_d(*both.T))]
-        for name, both in contrast.scores(children, OBSERVED).items()
+        for name, both in key_effects.scores(effect, children).items()
     ]
-    found = effects(children, contrast, OBSERVED)
+    eta2, mean_square = key_effects.interaction(key_effects.differences(effect, children))
     caption = "Mean (SD), and Cohen's d between the two."
-    if found.eta2 is not None:
-        caption += (
-            f" The interaction has η² = {found.eta2:.2f} and a mean square of "
-            f"{found.mean_square:.2f}."
-        )
-    return Table([contrast.test.capitalize(), "Children", *contrast.levels, "d"], rows, caption)
+    if eta2 is not None:
+        caption += f" The interaction has η² = {eta2:.2f} and a mean square of {mean_square:.2f}."
+    return Table([effect.test.capitalize(), "Children", *effect.levels, "d"], rows, caption)
 
 
 def _gaze_blocks(children: Children, where: str) -> tuple[list[Content], list[Test], list[str]]:

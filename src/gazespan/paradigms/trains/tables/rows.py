@@ -11,7 +11,12 @@ from gazespan.core.errors import InputError
 from gazespan.models.gcm.catalogue import FEATURE_COUNTS
 from gazespan.models.gcm.trials import NOVEL, looks_like_milliseconds
 from gazespan.paradigms.trains.options import TrainsOptions
-from gazespan.paradigms.trains.vocabulary import ITEM_TYPES, PHASES, count_features, feature_columns
+from gazespan.paradigms.trains.vocabulary import (
+    ITEM_TYPES,
+    PHASES,
+    feature_columns,
+    feature_columns_in,
+)
 from gazespan.tables.cleaning import CleanRows, select_trials
 from gazespan.tables.codes import numbers, plain_code
 from gazespan.tables.copies import drop_copies
@@ -81,7 +86,7 @@ def clean_rows(path: Path, task: str, options: TrainsOptions) -> CleanRows:
 def _feature_roles(table: TrialTable) -> tuple[list[str], list[str]]:
     """The roles of the features' forms, and of the dwell on them if the table has any."""
     present = list(filter(table.find, _FEATURES))
-    forms, dwells = (feature_columns(each, count_features(present)) for each in ("f", "dwell"))
+    forms, dwells = (feature_columns_in(present, each) for each in ("f", "dwell"))
     if set(present) - {*forms, *dwells}:  # there are more features, so name the first one lacking
         forms = feature_columns("f", FEATURE_COUNTS[-1])
     if not set(dwells) & set(present):
@@ -133,7 +138,7 @@ def _answers(cells: pd.Series, old_new: Flags, meanings: Mapping[str, list[str]]
 
 def _check_items(trials: pd.DataFrame) -> None:
     """The models read the features and the rates read the labels, so the two must agree."""
-    features = trials[feature_columns("f", count_features(trials))].to_numpy()
+    features = trials[feature_columns_in(trials, "f")].to_numpy()
     d, p, training = features[:, 0], features[:, 1:], trials["phase"] == "training"
     refuse(trials, training & (trials["category"] == ""), "a training item has no category.")
     refuse(
