@@ -180,3 +180,10 @@ def test_tests_that_were_pasted_twice_count_once(trials, save, form):
     path = save(pd.concat([table, table[table["phase"] != "training"]]))
     assert_reads_as(table, path)
     assert len(clean_rows(path, TrainsOptions(keep=("repeats",)))[0]) == 190
+
+
+@pytest.mark.parametrize(("yes", "no"), [("TRUE", "FALSE"), (1, 0), ("yes", "")])
+def test_a_train_shown_again_is_left_out_however_true_is_written(trials, save, yes, no):
+    marked = trials.assign(shown_again=[yes if row in (3, 35) else no for row in trials.index])
+    found, _ = clean_rows(save(marked), TrainsOptions())
+    assert found["phase"].value_counts(sort=False).tolist() == [30, 39, 40]

@@ -18,7 +18,7 @@ from gazespan.paradigms.trains.vocabulary import (
     feature_columns_in,
 )
 from gazespan.tables.cleaning import CleanRows, select_trials
-from gazespan.tables.codes import numbers, plain_code
+from gazespan.tables.codes import numbers, plain_code, truths
 from gazespan.tables.copies import drop_copies
 from gazespan.tables.files import column_key
 from gazespan.tables.labels import add_labels
@@ -40,7 +40,7 @@ def clean_rows(path: Path, task: str, options: TrainsOptions) -> CleanRows:
     select_trials(table, ("phase", "item_type"), ("response",), has_training=True)
     table.drop(table.values["n_missed"] == 1, "of trials that were missed")
     if table.find("shown_again") and not options.keep_shown_again:
-        again = table.cells("shown_again").str.lower() == "true"
+        again = truths(table.cells("shown_again")) == 1
         in_recognition = _labels(table.cells("phase"), PHASES) == "recognition"
         table.drop(again & in_recognition, "of recognition trains that were shown a second time")
 
