@@ -11,8 +11,9 @@ from gazespan.core.errors import InputError
 from gazespan.core.words import count
 
 if TYPE_CHECKING:
+    from gazespan.gaze.courses.courses import Courses
     from gazespan.gaze.courses.epochs import Span
-    from gazespan.gaze.courses.recordings import Traced, TraceRequest
+    from gazespan.gaze.courses.recordings import TraceRequest
 
 _SIGNALS = ("pupil", "x", "y")
 _COLUMNS = ("file", "time_ms", "value", "n_trials")
@@ -62,26 +63,29 @@ def trace(
         where=options.pairs(where, "--where"),
     )
     _require_sensible(request)
-    files: dict[str, Traced] = {}
-    measures: set[str] = set()
+    used, counts, measures = {}, [], set()
     for recording in recordings.each_recording(source, columns, px_per_deg):
-        trials = find_trials(recording, start, end)
-        files[recording.path.name] = trace_recording(recording, trials, request)
+        courses, left_out = trace_recording(recording, find_trials(recording, start, end), request)
+        reasons = ", ".join(f"{n} ({reason})" for reason, n in left_out.most_common())
+        counts.append([recording.path.name, len(courses.labels), reasons or "0"])
+        if len(courses.labels):
+            used[recording.path.name] = courses
         measures |= {block.pupil_measure or "size" for block in recording.blocks}
-    _print_counts(files)
+    terminal.table(["file", "trials used", "left out"], counts)
     if request.signal == "pupil" and measures >= {"area", "diameter"}:
         raise InputError(
             "Some of these recordings have the pupil's area and some its diameter, whose changes "
             "are half as large. Trace each kind from a folder of its own."
         )
-    if not any(traced.levels for traced in files.values()):
+    if not used:
         raise InputError(
             "No trial is left. Check --where, that the recordings have this signal, and that they "
             "cover --baseline, --from and --to."
         )
-    rows = [{"file": name} | row for name in files for row in trace_table(files[name], request.by)]
-    terminal.save_csv(rows, csv)
-    _plot(files, request, measures.pop() if len(measures) == 1 else "size", csv)
+    terminal.save_csv(
+        ({"file": name} | row for name in used for row in trace_table(used[name])), csv
+    )
+    _plot(used, request, measures.pop() if len(measures) == 1 else "size", csv)
 
 
 def _baseline(text: str | None) -> Span | None:
@@ -113,24 +117,11 @@ def _require_sensible(request: TraceRequest) -> None:
         raise InputError(f"--by cannot take '{clash.pop()}', which is a column of the table.")
 
 
-def _print_counts(files: dict[str, Traced]) -> None:
-    rows = [
-        [
-            name,
-            len(traced.courses.labels),
-            ", ".join(f"{n} ({reason})" for reason, n in traced.left_out.most_common()) or "0",
-        ]
-        for name, traced in files.items()
-    ]
-    terminal.table(["file", "trials used", "left out"], rows)
-
-
-def _plot(files: dict[str, Traced], request: TraceRequest, measure: str, csv: Path) -> None:
+def _plot(used: dict[str, Courses], request: TraceRequest, measure: str, csv: Path) -> None:
     from gazespan.gaze.courses.confounds import pupil_caveat
     from gazespan.gaze.courses.courses import joined
     from gazespan.report.time_courses import recordings_chart
 
-    used = {name: traced.courses for name, traced in files.items() if traced.levels}
     if len(used) == 1:
         (courses,) = used.values()
         rows = count(len(courses.labels), "trial")

@@ -1,7 +1,7 @@
 """Time courses in other labs' recordings, for `gazespan trace`."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -41,28 +41,30 @@ class TraceRequest:
         return grid(self.span, self.step_ms)
 
 
-class Traced(NamedTuple):
-    """One recording's trials that can be used. Their signal is called "value"."""
-
-    courses: Courses
-    levels: dict[str, tuple[str, ...]]  # of each condition
-    left_out: Counter[str]  # by reason
-
-
 class _Epoch(NamedTuple):
     signals: dict[str, Floats]
     pupil: PupilTrial
+    levels: dict[str, str]
 
 
 def trace_recording(
     recording: Recording, trials: Sequence[RecordedTrial], request: TraceRequest
-) -> Traced:
-    """Cut, clean and correct an epoch from each of a `recording`'s `trials` that is asked for."""
+) -> tuple[Courses, Counter[str]]:
+    """Cut, clean and correct an epoch from each of a `recording`'s `trials` that is asked for.
+
+    Returns
+    -------
+    courses
+        The trials that can be used. Their signal is called "value", and their labels are the
+        `condition` and its `levels` by variable.
+    left_out
+        The number of the others, by reason.
+    """
     _require_known(recording, trials, request)
     if request.signal == PUPIL and not any(has_pupil(each.samples) for each in recording.blocks):
         recording.notes.append("It has no pupil sizes. In a table, give --column pupil=NAME.")
     left_out: Counter[str] = Counter()
-    epochs, levels = [], []
+    epochs = []
     for trial in trials:
         if any(_level(trial, name) != plain_label(value) for name, value in request.where.items()):
             continue
@@ -74,35 +76,27 @@ def trace_recording(
             left_out["no such message"] += 1
         elif epoch := _epoch(trial, event_s, request):
             epochs.append(epoch)
-            levels.append(tuple(_level(trial, name) for name in request.by))
         else:
             left_out["no samples"] += 1
     reasons = ["no gaze" if np.isnan(each.signals["value"]).all() else "" for each in epochs]
     if request.signal == PUPIL:
         reasons = faults([each.pupil for each in epochs])
     left_out.update(filter(None, reasons))
-    kept = [n for n, reason in enumerate(reasons) if not reason]
-    kept.sort(key=lambda n: list(map(natural, levels[n])))
-    shape = len(kept), len(request.times_ms)
-    signals = {
-        name: np.reshape([epochs[n].signals[name] for n in kept], shape) for name in ("value", X, Y)
-    }
-    names = [", ".join(map("{}={}".format, request.by, levels[n])) for n in kept]
-    courses = Courses(request.times_ms, signals, pd.DataFrame({"condition": names}))
-    return Traced(courses, {name: levels[n] for name, n in zip(names, kept, strict=True)}, left_out)
+    kept = [epoch for epoch, reason in zip(epochs, reasons, strict=True) if not reason]
+    kept.sort(key=lambda epoch: list(map(natural, epoch.levels.values())))
+    shape, levels = (len(kept), len(request.times_ms)), [epoch.levels for epoch in kept]
+    signals = {name: np.reshape([e.signals[name] for e in kept], shape) for name in ("value", X, Y)}
+    names = [", ".join(f"{name}={level}" for name, level in own.items()) for own in levels]
+    labels = pd.DataFrame({"condition": names, "levels": levels})
+    return Courses(request.times_ms, signals, labels), left_out
 
 
-def trace_table(traced: Traced, by: Sequence[str]) -> list[dict[str, object]]:
-    """A row for each condition and time."""
-    rows = []
-    for name, own in traced.courses.split():
-        labels = dict(zip(by, traced.levels[name], strict=True))
+def trace_table(courses: Courses) -> Iterator[dict[str, object]]:
+    """A row for each condition and time, of the `courses` that `trace_recording` gave."""
+    for _, own in courses.split():
         means, counts = average(own.signals["value"])
-        rows += [
-            labels | {"time_ms": time, "value": value, "n_trials": n}
-            for time, value, n in zip(own.times_ms.round(3), means.round(4), counts, strict=True)
-        ]
-    return rows
+        for time, value, n in zip(own.times_ms.round(3), means.round(4), counts, strict=True):
+            yield own.labels.at[0, "levels"] | {"time_ms": time, "value": value, "n_trials": n}
 
 
 def _epoch(trial: RecordedTrial, event_s: float, request: TraceRequest) -> _Epoch | None:
@@ -128,6 +122,7 @@ def _epoch(trial: RecordedTrial, event_s: float, request: TraceRequest) -> _Epoc
     return _Epoch(
         {"value": values, X: x_px / scale, Y: -y_px / scale},
         pupil_trial(pupil, (request.span[0], min(request.span[1], end_ms)), request.baseline),
+        {name: _level(trial, name) for name in request.by},
     )
 
 

@@ -4,7 +4,7 @@ The file's side uses the file's samples and the host's timestamps of the phase m
 neither the link's queue nor the map between the clocks, so it checks both.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,7 +13,8 @@ from gazespan.core.records import Attempt
 from gazespan.core.rig import PixelBox
 from gazespan.gaze.areas import Areas
 from gazespan.gaze.dwell import DwellCounter
-from gazespan.gaze.recordings.recording import Recording
+from gazespan.gaze.recordings.recording import Recording, after
+from gazespan.gaze.recordings.trials import find_trials
 
 
 class Comparison(NamedTuple):
@@ -43,7 +44,7 @@ def compare_with_recording(
     blink_margin_ms
         As the session had it.
     """
-    flips_by_trial = _flips(recording)
+    flips_by_trial = dict(_flips(recording))
     rows = []
     for attempt in attempts:
         flips = flips_by_trial.get(str(attempt.trial))
@@ -71,19 +72,10 @@ def compare_with_recording(
     return rows
 
 
-def _flips(recording: Recording) -> dict[str, list[float]]:
-    """By TRIALID: each phase's onset and then the trial's end, in the tracker's seconds."""
-    marks: dict[str, list[tuple[float, str]]] = {}
-    current: list[tuple[float, str]] = []
-    for tracker_ms, text in recording.messages:
-        kind, _, name = text.partition(" ")
-        if kind == "TRIALID":
-            current = marks[name] = []
-        elif kind == "PHASE":
+def _flips(recording: Recording) -> Iterator[tuple[str, list[float]]]:
+    """Each whole trial's TRIALID, with its phases' onsets and its end, in the tracker's seconds."""
+    for trial in find_trials(recording):
+        marks = [(ms, name) for ms, text in trial.messages if (name := after(text, "PHASE"))]
+        if marks and marks[-1][1] == "end":
             # The host stamps whole milliseconds, so a message came half of one later on average.
-            current.append(((tracker_ms + (0 if tracker_ms % 1 else 0.5)) / 1000, name))
-    return {
-        trial: [time_s for time_s, _ in found]
-        for trial, found in marks.items()
-        if found and found[-1][1] == "end"
-    }
+            yield trial.announced.trial_id, [(ms if ms % 1 else ms + 0.5) / 1000 for ms, _ in marks]

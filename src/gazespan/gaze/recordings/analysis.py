@@ -67,12 +67,7 @@ def analyse_recording(
     rows: list[dict[str, Any]] = []
     for trial in trials if by_trial or not given else [whole]:
         areas = Areas(given or trial.announced.areas)
-        row = {
-            "trial": trial.name,
-            "occurrence": trial.occurrence,
-            "aborted": trial.announced.aborted,
-        }
-        rows.append(row | {"dwell_ms": _dwell(trial, areas, blink_margin_ms)})
+        rows.append(trial.labels | {"dwell_ms": _dwell(trial, areas, blink_margin_ms)})
         if with_looks:
             rows[-1]["looks"] = _looks(trial, areas)
     totals = _summed(row["dwell_ms"] for row in rows)

@@ -81,14 +81,12 @@ def _rows(events: Events, trials: Sequence[RecordedTrial]) -> Iterator[dict[str,
     for kind in KINDS:
         found = getattr(events, f"{kind}s")
         measures = {name: own for name, own in _MEASURES.items() if own in found.dtype.names}
-        for event, place in zip(
-            found, offsets.searchsorted(found["start_s"], "right"), strict=True
-        ):
+        places = offsets.searchsorted(found["start_s"], "right")
+        for event, place in zip(found, places, strict=True):
             start, end = (round(1000 * float(event[edge]), 3) for edge in ("start_s", "end_s"))
             row = {"kind": kind, "start_ms": start, "end_ms": end}
             row["duration_ms"] = round(end - start, 3)
             row |= {name: round(float(event[own]), 2) for name, own in measures.items()}
-            if place < len(trials) and (trial := trials[place]).onset < event["end_s"]:
-                row |= {"trial": trial.name, "occurrence": trial.occurrence}
-                row["aborted"] = trial.announced.aborted
+            if place < len(trials) and trials[place].onset < event["end_s"]:
+                row |= trials[place].labels
             yield row | {"microsaccades_withheld": bool(events.no_microsaccades_because)}

@@ -7,7 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -73,6 +73,15 @@ class RecordedTrial:
     occurrence: int = 1  # among the trials of its name
     messages: list[Message] = field(default_factory=list)
     variables: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def labels(self) -> dict[str, Any]:
+        """The columns that name it in a table."""
+        return {
+            "trial": self.name,
+            "occurrence": self.occurrence,
+            "aborted": self.announced.aborted,
+        }
 
     def time_of(self, words: str) -> float | None:
         """When its first message that begins with these `words` was sent, if it has one."""
