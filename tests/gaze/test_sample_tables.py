@@ -61,6 +61,18 @@ def test_a_pupil_with_three_decimals_has_the_decimal_mark_of_gaze(tmp_path):
         read_recording(path)
 
 
+@pytest.mark.parametrize("event_ms", [16, 17, 18, 20])
+def test_an_events_row_is_not_a_lost_sample(tmp_path, event_ms):
+    lines = [f"{line}," for line in STEADY]
+    lines[12] = "48,,,"
+    lines[5:5] = [f"{event_ms},,,ImageStart", f"{event_ms},,,KeyPress"]
+    read = read_recording(table(tmp_path, lines, "time_ms,x,y,Event"))
+    (block,) = read.blocks
+    assert block.samples["tracker_ms"].tolist() == list(range(0, 80, 4))
+    assert np.flatnonzero(np.isnan(block.samples["left_x"])).tolist() == [12]
+    assert block.rate_hz == 250 and "Left out 2 rows" in read.notes[0]
+
+
 def test_trials_have_their_messages_variables_and_pupil(tmp_path):
     lines = []
     for trial, side in (("1.0", "left"), ("", ""), ("2.0", "right")):

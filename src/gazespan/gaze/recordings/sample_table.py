@@ -28,6 +28,8 @@ _MS_IN = {"time_ms": 1.0, "time_s": 1000.0, "time_us": 0.001}
 _ROLES = (*_MS_IN, "x", "y", "pupil", "trial", "message")
 _SLOWEST_HZ, _FASTEST_HZ = 5, 2500  # under a thousandfold apart, so a wrong unit always shows
 _LATEST_MS = 1e14  # later times have lost their fractions
+_OFF_BEAT = 0.6  # of a period; any time between two samples is within half of one
+_MOST_EVENTS = 5  # rows between two samples
 _LOST_AT = (0, -1, -9999, -32768)  # what trackers write for both x and y when they have neither
 
 
@@ -49,6 +51,7 @@ class _Table:
         self._ms = numbers(self._cells(self._unit)) * _MS_IN[self._unit]
 
     def read(self) -> Recording:
+        self._drop_events()
         samples, texts, names = self._samples(), self._texts("message"), self._texts("trial")
         has_time, has_x = ~np.isnan(self._ms), ~is_blank(self._cells("x"))
         is_no_time = (has_x & ~has_time) | (abs(self._ms) > _LATEST_MS)
@@ -90,6 +93,18 @@ class _Table:
         if found["x"] == found["y"]:
             raise InputError(f"--column gives '{found['x']}' as both x and y. Give each its own.")
         return {role: name for role, name in found.items() if name}
+
+    def _drop_events(self) -> None:
+        """Rows such as Tobii's for a key press. As lost samples, each would cost margins."""
+        with_gaze = pd.Series(self._ms).mask(no_gaze := is_blank(self._cells("x")))
+        # Further off, gaze may be on another trial's clock.
+        before, after = with_gaze.ffill(limit=_MOST_EVENTS), with_gaze.bfill(limit=_MOST_EVENTS)
+        nearest = np.fmin(abs(self._ms - before), abs(self._ms - after))
+        is_near = (nearest < _OFF_BEAT * with_gaze.diff().median()).to_numpy()
+        if (is_event := no_gaze & is_near & (self._texts("message") == "")).any():
+            rows = count(is_event.sum(), "row")
+            self._notes.append(f"Left out {rows} with no gaze, too near a sample to be a lost one.")
+            self._frame, self._ms = self._frame[~is_event], self._ms[~is_event]
 
     def _cells(self, role: str) -> pd.Series:
         return self._frame[self._columns[role]]
