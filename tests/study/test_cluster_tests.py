@@ -69,6 +69,14 @@ def test_a_p_that_no_flip_reaches_is_written_as_a_bound(n_tests):
     assert p_text(corrected(found.p, n_tests)) == "p < .001"
 
 
+def test_the_least_error_hides_a_tiny_difference_and_no_other():
+    looks = np.random.default_rng(9).normal(0, 0.1, (12, 9)) + np.repeat([2.0, 0, 2.4], 3)
+    (found,) = cluster_test([[looks]], least_error=1)  # t must pass 2.2
+    assert found.columns == slice(6, 9)
+    assert found.mass == pytest.approx(looks[:, 6:].mean(axis=0).sum())
+    assert cluster_test([[looks[:, :6]]], least_error=1) == []
+
+
 def test_a_cluster_does_not_run_from_one_course_into_the_next():
     values = np.random.default_rng(1).normal(5, 1, (8, 4))
     found = cluster_test([[values, values + 1]])

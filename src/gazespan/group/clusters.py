@@ -60,16 +60,20 @@ def cluster_test(
         np.hstack([np.pad(c, ((0, 0), (0, 1)), constant_values=np.nan) for c in courses])
         for courses in samples
     ]
-    enough = [(~np.isnan(a)).sum(axis=0) >= max(len(a) / 2, MIN_GROUP) for a in arrays]
-    tested = np.all(enough, axis=0)
+    threshold = scipy.stats.t.isf(ALPHA / 2, sum(map(len, arrays)) - len(arrays))
+    if len(arrays) > 1:
+        # A wild bootstrap, of each person's distance from the mean of all. Shuffling people would
+        # mix the groups' spreads, and find too much where the smaller group varies more.
+        centre = average(np.vstack(arrays))[0]
+        arrays = [each - centre for each in arrays]
+    reach, counts = zip(*(average(abs(each)) for each in arrays), strict=True)
+    enough = [n >= max(len(each) / 2, MIN_GROUP) for each, n in zip(arrays, counts, strict=True)]
+    # Rare looks cannot pass the threshold however they are flipped, so need not be.
+    tested = np.all(enough, axis=0) & (sum(reach) > threshold * least_error)
     # Of each run of untested times, one is enough to keep clusters apart.
     kept = np.flatnonzero(tested | np.roll(tested, 1))
-    # Two samples get a wild bootstrap, of each person's distance from the mean of all. Shuffling
-    # people would mix the groups' spreads, and find too much where the smaller group varies more.
-    centre = average(np.vstack(arrays))[0] if len(arrays) > 1 else 0
-    test = _FlippedTest(
-        [np.where(tested, a - centre, np.nan)[:, kept] for a in arrays], least_error
-    )
+    arrays = [np.where(tested[kept], each[:, kept], np.nan) for each in arrays]
+    test = _FlippedTest(arrays, threshold, least_error)
 
     firsts, lasts, masses = test.clusters(np.ones((1, test.n_people)))
     if not len(masses):
@@ -100,11 +104,11 @@ class _Sample:
 class _FlippedTest:
     """One sample's t, or Welch's t of two, for many flips at once. The last column is empty."""
 
-    def __init__(self, arrays: Sequence[Floats], least_error: float) -> None:
+    def __init__(self, arrays: Sequence[Floats], threshold: float, least_error: float) -> None:
         self.samples = [_Sample(values) for values in arrays]
         self.n_first, self.n_people = len(arrays[0]), sum(map(len, arrays))
         self.least_variance = max(least_error, _ROUNDING) ** 2
-        self.threshold = scipy.stats.t.isf(ALPHA / 2, self.n_people - len(arrays))
+        self.threshold = threshold
 
     def t(self, signs: Floats) -> Floats:
         """A row for each row of `signs`, which has a column for each person."""

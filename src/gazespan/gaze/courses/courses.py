@@ -49,6 +49,8 @@ class Courses:
     def averaged(self, by: Sequence[str]) -> Courses:
         """One row for each combination of these labels."""
         groups = self.labels.groupby(list(by), sort=False).ngroup().to_numpy()
+        if len(set(groups)) == len(groups):
+            return self  # a copy would double a large study's memory
         signals = {
             name: pd.DataFrame(values).groupby(groups).mean().to_numpy()
             for name, values in self.signals.items()

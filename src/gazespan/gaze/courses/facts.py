@@ -13,7 +13,6 @@ from gazespan.gaze.courses.courses import (
     Courses,
     X,
     Y,
-    joined,
 )
 
 COURSES_TABLE: Columns = {
@@ -63,9 +62,9 @@ def read_courses(table: pd.DataFrame) -> Courses:
     """A row for each condition of what `courses_table` made."""
     signals = (PUPIL, BIAS, X, Y, BRIGHTNESS, PHASE_NUMBER)
     names = [name for name in table if name in signals or name.startswith(LOOK)]
-    parts = []
-    for condition, rows in table.groupby(table["condition"].fillna(""), sort=False):
-        values = dict(zip(names, rows[names].to_numpy(float).T[:, None], strict=True))
-        labels = pd.DataFrame({"condition": [str(condition).removeprefix("'")]})
-        parts.append(Courses(rows["time_ms"].to_numpy(float), values, labels))
-    return joined(parts)
+    row, conditions = table["condition"].fillna("").factorize()
+    times, place = np.unique(table["time_ms"].to_numpy(float), return_inverse=True)
+    values = np.full((len(names), len(conditions), len(times)), np.nan)
+    values[:, row, place] = table[names].to_numpy(float).T
+    labels = pd.DataFrame({"condition": [str(each).removeprefix("'") for each in conditions]})
+    return Courses(times, dict(zip(names, values, strict=True)), labels)
