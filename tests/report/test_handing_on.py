@@ -6,6 +6,7 @@ import json
 import os
 import re
 import shutil
+from collections import Counter
 from urllib.parse import unquote
 
 import numpy as np
@@ -177,6 +178,17 @@ def test_five_headline_figures_share_a_row_and_fit_a_phone(tmp_path, open_browse
     browser.get((tmp_path / "long.html").as_uri())
     resize(browser, 360)
     assert max(browser.execute_script(each("b.getBoundingClientRect().right"))) < 360
+
+
+def test_more_headline_figures_take_even_rows(tmp_path, open_browser):
+    browser, tops = None, "return [...document.querySelectorAll('.stat')].map(s => s.offsetTop)"
+    for n, rows in {6: [3, 3], 7: [4, 3], 11: [4, 4, 3]}.items():
+        path = tmp_path / f"{n}.html"
+        path.write_text(Page("A", headline=[Stat("Mean K", "3.07 items")] * n).html(), "utf-8")
+        browser = browser or open_browser(path.as_uri())
+        browser.get(path.as_uri())
+        resize(browser, 1200)
+        assert list(Counter(browser.execute_script(tops)).values()) == rows
 
 
 def resize(browser, width):
