@@ -92,9 +92,11 @@ def means_chart(own: Values, tested: Values) -> Chart:
                 size, alpha = (5, 0.7) if len(dots) < 300 else (2, 0.3)
                 heights = place + rng.uniform(-0.3, 0.1, len(dots))
                 axes.plot(dots, heights, marker, color=colour, ms=size, alpha=alpha, mew=0)
-                if len(scores := means.get(cell, {}).get(outcome, ())) >= statistics.MIN_GROUP:
-                    mean, margin = np.mean(scores), statistics.margin(np.array(scores))
-                    axes.errorbar(mean, place + 0.28, xerr=margin, fmt="D", color=INK, ms=5)
+                scores = means.get(cell, {}).get(outcome, np.array([]))
+                if len(scores) >= statistics.MIN_GROUP:
+                    mean, low, high = statistics.mean_and_limits(scores, *outcome.bounds)
+                    axes.plot([low, high], [place + 0.28] * 2, color=INK, solid_capstyle="butt")
+                    axes.plot(mean, place + 0.28, "D", color=INK, ms=5)
         for spare in panels.flat[len(own) :]:
             spare.remove()
         panels[0, 0].set_yticks(range(len(cells)), labels)

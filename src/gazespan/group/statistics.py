@@ -110,12 +110,18 @@ def interval_text(estimate: float, low: float, high: float) -> str:
     return "{} [{}, {}]".format(*texts)
 
 
-def mean_interval(values: Floats, least: float = -math.inf, most: float = math.inf) -> str:
-    """The interval stops at the values that the measure can take."""
+def mean_and_limits(
+    values: Floats, least: float = -math.inf, most: float = math.inf
+) -> tuple[float, float, float]:
+    """The mean and its 95% interval, which stops at the values that the measure can take."""
+    mean, half = values.mean(), margin(values)
+    return mean, max(mean - half, least), min(mean + half, most)
+
+
+def mean_interval(values: Floats, *bounds: float) -> str:
     if len(values) < MIN_GROUP:
         return f"{values.mean():.2f}" if len(values) else "–"
-    mean, half = values.mean(), margin(values)
-    return interval_text(mean, max(mean - half, least), min(mean + half, most))
+    return interval_text(*mean_and_limits(values, *bounds))
 
 
 def _varies(*samples: Floats) -> bool:

@@ -143,8 +143,7 @@ class Summary(Generic[R]):
     def mean_stat(self, outcome: Outcome, visit: str, values: pd.Series, note: str = "") -> Stat:
         notes = [f"n = {len(values)}{note}"]
         if len(values) >= statistics.MIN_GROUP:
-            (least, most), half = outcome.bounds, statistics.margin(values.to_numpy())
-            low, high = max(values.mean() - half, least), min(values.mean() + half, most)
+            _, low, high = statistics.mean_and_limits(values.to_numpy(), *outcome.bounds)
             notes.insert(0, f"95% interval {span(low, high)}")
         name = self.cohort.at(self.cohort.title, visit)
         mean = f"{values.mean():.2f} {outcome.unit or ''}".strip()
