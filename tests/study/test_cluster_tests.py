@@ -8,10 +8,11 @@ import pytest
 import scipy
 
 from gazespan.gaze.courses.courses import Courses
+from gazespan.gaze.courses.facts import CourseFacts
 from gazespan.group.clusters import cluster_test
 from gazespan.group.course_tests import comparisons, corrected
 from gazespan.group.statistics import p_text
-from gazespan.study.time_courses import _in_words
+from gazespan.study.time_courses import _in_words, _interaction_charts
 from tests.support import command, merged_protocol
 
 TIMES = np.arange(-200.0, 1000, 20)
@@ -150,6 +151,23 @@ def test_an_interaction_is_found_and_two_main_effects_are_not_one(interaction):
     assert (found.p < 0.05 and found.mass > 0) if interaction else found.p > 0.05
     if interaction:
         assert "b less a was higher for child than for adult" in _in_words(crossed, found)
+    facts = CourseFacts.model_construct(phase="sample", phases_ms={}, pupil_recorded_as=None)
+    drawn = [chart.file("svg").decode() for chart in _interaction_charts({crossed: [found]}, facts)]
+    assert len(drawn) == bool(interaction)
+    curves = ("adult, a", "adult, b", "child, a", "child, b")
+    assert all(f">{name}<" in svg for svg in drawn for name in curves)
+
+
+def test_an_interaction_in_the_pupil_names_opposite_shifts_of_the_groups_gaze():
+    people, is_b = np.divmod(np.arange(48), 2)
+    shift = is_b * np.where(people < 12, 1, -1)
+    noise = np.random.default_rng(5).normal(size=(2, 48, len(TIMES)))
+    signals = {"pupil": noise[0] + np.outer(3 * shift, DURING), "x_deg": noise[1] + np.c_[shift]}
+    signals["brightness"] = np.full_like(noise[0], 20)
+    labels = {"group": np.where(people < 12, "x", "y"), "condition": np.where(is_b, "b", "a")}
+    courses = Courses(TIMES, signals, pd.DataFrame({"person": people, **labels}))
+    (crossed,) = (each for each in comparisons(courses, ["condition"]) if each.groups)
+    assert "gaze position" in crossed.run(1)[0].caveat
 
 
 def test_gaze_that_differs_with_the_displays_is_told_apart():

@@ -18,7 +18,7 @@ from gazespan.gaze.courses.epochs import average
 from gazespan.group.statistics import ALPHA, MIN_GROUP, Floats
 
 # For each test that p is corrected for, which lets a corrected p fall below .001.
-_MOST_FLIPS_PER_TEST = 2000
+MOST_FLIPS_PER_TEST = 2000
 # Once this many flips have matched the largest cluster, its p is known to about a tenth of itself.
 _ENOUGH_MATCHES = 100
 _BATCH = 32  # flips, whose t values fit in the processor's cache
@@ -79,7 +79,7 @@ def cluster_test(
     if not len(masses):
         return []
     with threadpool_limits(1):  # on such small matrices, more threads only wait for one another
-        ps = test.p_values(abs(masses), _MOST_FLIPS_PER_TEST * n_tests)
+        ps = test.p_values(abs(masses), MOST_FLIPS_PER_TEST * n_tests)
     clusters = []
     for first, last, mass, p in zip(kept[firsts], kept[lasts], masses, ps, strict=True):
         course = int(starts.searchsorted(first, "right")) - 1

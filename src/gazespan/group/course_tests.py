@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from gazespan.gaze.courses.confounds import confounds, pupil_caveat
 from gazespan.gaze.courses.courses import BIAS, BRIGHTNESS, PHASE_NUMBER, PUPIL, Courses
-from gazespan.gaze.courses.epochs import average
+from gazespan.gaze.courses.epochs import Span, average
 from gazespan.group.clusters import cluster_test, least_p
 from gazespan.group.statistics import ALPHA, Floats
 
@@ -43,7 +44,7 @@ class Found(NamedTuple):
     follows_displays: bool  # for gaze: the levels' displays differ, so it is no surprise
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Comparison:
     """One permutation test: of one kind of signal, over the levels of one factor."""
 
@@ -54,7 +55,7 @@ class Comparison:
     courses: Courses  # a row for each person and level
     groups: Pair = ()  # for an interaction: the two whose differences between levels are compared
 
-    @property
+    @cached_property
     def least_p(self) -> float:
         return least_p([len(sample[0]) for sample in self._samples()])
 
@@ -70,7 +71,7 @@ class Comparison:
             if pair and p < ALPHA:
                 own = self.courses.where(self.courses.labels[self.factor].isin(pair))
                 if signal == PUPIL:
-                    caveat = pupil_caveat(own, self.factor, (first, last))
+                    caveat = self._pupil_caveat(own, (first, last))
                 elif self.factor != GROUP and not self.groups:
                     unlike = confounds(own, self.factor, (first, last))
                     follows = any(each.signal == BRIGHTNESS for each in unlike)
@@ -78,6 +79,15 @@ class Comparison:
                 Found(signal, pair, first, last, cluster.mass, p, cluster.p, caveat, follows)
             )
         return found
+
+    def _pupil_caveat(self, levels: Courses, span: Span) -> str:
+        """For an interaction each group is checked too, since their confounds could cancel."""
+        caveat = pupil_caveat(levels, self.factor, span)
+        for group in self.groups:
+            own = pupil_caveat(levels.where(levels.labels[GROUP] == group), self.factor, span)
+            if own and not caveat:
+                caveat = f"For {group}: {own}"
+        return caveat
 
     def parting_ms(self, pair: Pair) -> float:
         """When two levels' trials stop being in the same phase, as they do with different delays.
@@ -98,9 +108,8 @@ class Comparison:
         else:
             changes = [self._within(name, pair) for name in self.signals for pair in self.pairs]
             group_of = self.courses.labels.drop_duplicates("person")[GROUP].to_numpy()
-            samples = [[c[group_of == group] for c in changes] for group in self.groups] or [
-                changes
-            ]
+            by_group = [[each[group_of == group] for each in changes] for group in self.groups]
+            samples = by_group or [changes]
         has_any = [~np.isnan(np.hstack(sample)).all(axis=1) for sample in samples]
         return [[c[kept] for c in sample] for sample, kept in zip(samples, has_any, strict=True)]
 

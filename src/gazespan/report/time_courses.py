@@ -98,8 +98,10 @@ def caption_of(courses: Courses, facts: CourseFacts, rows: str) -> str:
     phases = "".join(f", {name} at {ms:,.0f} ms" for name, ms in facts.phases_ms.items())
     text = (
         f"Means ± standard errors, of {rows}. Dotted lines: {facts.phase} at 0{phases}. A curve "
-        "stops where half of its trials have ended. Looks are a share of the gaze that was tracked."
+        "stops where half of its trials have ended."
     )
+    if courses.looks:
+        text += " Looks are a share of the gaze that was tracked."
     if BIAS in courses.signals:
         text += " Bias is the shift of gaze towards the cue or the item, against the other items."
     return text

@@ -12,12 +12,13 @@ from gazespan.core.words import count, listed
 from gazespan.gaze.courses.confounds import pupil_caveat
 from gazespan.gaze.courses.courses import BIAS, PUPIL, Courses, joined
 from gazespan.gaze.courses.facts import CourseFacts, read_courses
+from gazespan.group.clusters import MOST_FLIPS_PER_TEST
 from gazespan.group.cohort import NO_GROUP, Findings, grouped
 from gazespan.group.course_tests import GROUP, ZERO, Comparison, Found, comparisons, corrected
 from gazespan.group.effects import Test
 from gazespan.group.statistics import ALPHA, Statistic, p_text
 from gazespan.lab.scoring.session_tables import TIME_COURSES
-from gazespan.report.section import Caution, Content, Section, Table
+from gazespan.report.section import Caution, Chart, Content, Section, Table
 from gazespan.report.time_courses import caption_of, courses_chart, label_of, pupil_methods
 from gazespan.study.entries import Entry, Pool
 
@@ -27,6 +28,8 @@ _NOT_WHEN = (
     "ends."
 )
 _KINDS = {PUPIL: "pupil size", BIAS: "gaze bias", "looks": "looks to AOIs"}
+
+_Tested = dict[Comparison, list[Found]]  # the tests that were run, and their clusters
 
 
 @dataclass(frozen=True)
@@ -93,63 +96,69 @@ def _of_session(entry: Entry, facts: CourseFacts) -> Courses:
 
 
 def _findings(cohort: _CohortCourses, planned: Sequence[Comparison], n_tests: int) -> Findings:
-    found, title = Findings(), cohort.pool.cohort.title
-    blocks: list[Content] = list(_charts(cohort))
-    rows, expected = [], []
-    for comparison in planned:
-        kind = _KINDS[comparison.kind]
-        if corrected(comparison.least_p, n_tests) >= ALPHA:
-            rows.append([kind, _compared(comparison), "", f"too few people for {n_tests} tests"])
-            continue
-        clusters = comparison.run(n_tests)
-        cohort.pool.cohort.tests.append(_as_test(comparison, clusters))
-        if differing := [each for each in clusters if each.p < ALPHA]:
-            rows += [_row(comparison, each) for each in differing]
-            if telling := [each for each in differing if not each.follows_displays]:
-                found.results.append(f"Exploratory: {_in_words(comparison, telling[0])}")
-            else:
-                expected.append(kind)
-        else:
-            p = p_text(clusters[0].p) if clusters else "no cluster"
-            rows.append([kind, _compared(comparison), "", f"no difference found ({p})"])
-    if rows:
+    possible = [each for each in planned if corrected(each.least_p, n_tests) < ALPHA]
+    tested = {comparison: comparison.run(n_tests) for comparison in possible}
+    cohort.pool.cohort.tests.extend(_as_test(*each) for each in tested.items())
+    found, notes = Findings(results=list(_results(tested))), list(_notes(cohort))
+    blocks = [*_charts(cohort), *_interaction_charts(tested, cohort.sessions[0])]
+    if planned:
+        rows = [row for each in planned for row in _rows(each, tested.get(each), n_tests)]
         caption = f"Exploratory. p is corrected for all {count(n_tests, 'test')}. {_NOT_WHEN}"
         blocks.append(Table(["Time course", "Compared", "Cluster", "Result"], rows, caption))
-        if parted := _parted(planned):
-            blocks.append(parted)
-        found.methods.append(
-            "Time courses were tested by cluster permutation (Maris & Oostenveld, 2007), "
-            "on people's means in 20 ms steps, with clusters formed at a two-sided p "
-            "of .05 and weighed by their sum of t. p was Bonferroni-corrected for the study's "
-            f"{count(n_tests, 'such test')}, and doubled to allow for unequal numbers of trials."
-        )
-        if any(each.factor == GROUP for each in planned):
-            found.methods.append(
-                "Groups were compared by flipping the signs of people's distances from the overall "
-                "mean (a wild bootstrap)."
-            )
-        found.methods += filter(None, [parted])
+        found.methods += _methods(planned, n_tests)
+        notes[:0] = _parted(planned)
     else:
         blocks.append("There are too few people, or levels, to test the time courses.")
-    if found.results:
-        found.results.append(_NOT_WHEN)
-    if expected:
-        found.results.append(
-            "Exploratory: Conditions with different displays also differed in "
-            f"{listed(dict.fromkeys(expected))}."
-        )
-    if not found.results and any(corrected(each.least_p, n_tests) < ALPHA for each in planned):
-        found.results.append("The exploratory tests of time courses found no difference.")
     if cohort.has_pupil_window:  # whose tests are written out elsewhere
         found.results += [block.text for block in blocks if isinstance(block, Caution)]
-    if PUPIL in cohort.courses.signals:
-        blocks.append(text := pupil_methods(cohort.sessions))
-        found.methods.append(text)
-    if n := sum(bool(each.gaze_fault) for each in cohort.sessions):
-        blocks.append(text := f"Looks and bias leave out {count(n, 'session')} with faulty gaze.")
-        found.methods.append(text)
-    found.sections.append(Section(f"Time courses: {title}", blocks))
+    found.methods += notes
+    found.sections.append(Section(f"Time courses: {cohort.pool.cohort.title}", [*blocks, *notes]))
     return found
+
+
+def _differing(clusters: Sequence[Found]) -> list[Found]:
+    return [each for each in clusters if each.p < ALPHA]
+
+
+def _methods(planned: Sequence[Comparison], n_tests: int) -> Iterator[str]:
+    yield (
+        "Time courses were tested by cluster permutation (Maris & Oostenveld, 2007), on people's "
+        "means in 20 ms steps, with clusters formed at a two-sided p of .05 and weighed by their "
+        f"sum of t, against up to {MOST_FLIPS_PER_TEST * n_tests:,} flips of people's signs. p was "
+        f"Bonferroni-corrected for the study's {count(n_tests, 'such test')}, and doubled to allow "
+        "for unequal numbers of trials."
+    )
+    if any(each.factor == GROUP for each in planned):
+        yield (
+            "Groups were compared by flipping the signs of people's distances from the overall "
+            "mean (a wild bootstrap)."
+        )
+    if any(each.groups for each in planned):
+        yield "Interactions with group were tested in that way, on each person's differences."
+
+
+def _notes(cohort: _CohortCourses) -> Iterator[str]:
+    """On what was left out, for both the page and the methods."""
+    if PUPIL in cohort.courses.signals:
+        yield pupil_methods(cohort.sessions)
+    if n := sum(bool(each.gaze_fault) for each in cohort.sessions):
+        yield f"Looks and bias leave out {count(n, 'session')} with faulty gaze."
+
+
+def _results(tested: _Tested) -> Iterator[str]:
+    telling, expected = [], []
+    for comparison, clusters in tested.items():
+        if own := [each for each in _differing(clusters) if not each.follows_displays]:
+            telling.append(f"Exploratory: {_in_words(comparison, own[0])}")
+        elif _differing(clusters):
+            expected.append(_KINDS[comparison.kind])
+    if telling:
+        yield from (*telling, _NOT_WHEN)
+    if expected:
+        kinds = listed(dict.fromkeys(expected))
+        yield f"Exploratory: Conditions with different displays also differed in {kinds}."
+    if tested and not (telling or expected):
+        yield "The exploratory tests of time courses found no difference."
 
 
 def _charts(cohort: _CohortCourses) -> Iterator[Content]:
@@ -157,7 +166,7 @@ def _charts(cohort: _CohortCourses) -> Iterator[Content]:
     courses, facts = cohort.courses, cohort.sessions[0]
     labels = courses.labels.replace({GROUP: {"": NO_GROUP}})
     courses = replace(courses, labels=labels.assign(visit="visit " + labels["visit"]))
-    people = count(labels["person"].nunique(), "person", "people")
+    people = _people(courses)
     varied = [name for name in ("condition", GROUP, "visit") if labels[name].nunique() > 1]
     for factor in varied or ["condition"]:
         own = courses.averaged(["person", factor])
@@ -166,15 +175,33 @@ def _charts(cohort: _CohortCourses) -> Iterator[Content]:
             yield Caution(caveat)
 
 
-def _parted(planned: Sequence[Comparison]) -> str:
+def _interaction_charts(tested: _Tested, facts: CourseFacts) -> Iterator[Chart]:
+    """Each group's curve at each level, for the signals and levels in which they interact."""
+    for comparison, clusters in tested.items():
+        if comparison.groups and (found := _differing(clusters)):
+            factor, levels = comparison.factor, {name for each in found for name in each.levels}
+            own = comparison.courses.where(comparison.courses.labels[factor].isin(levels))
+            level = ("visit " if factor == "visit" else "") + own.labels[factor]
+            labels = own.labels.assign(curve=own.labels[GROUP] + ", " + level)
+            own = Courses(own.times_ms, {c.signal: own.signals[c.signal] for c in found}, labels)
+            caption = f"By group and {factor}. {caption_of(own, facts, _people(own))}"
+            yield courses_chart(own, "curve", facts, caption)
+
+
+def _people(courses: Courses) -> str:
+    return count(courses.labels["person"].nunique(), "person", "people")
+
+
+def _parted(planned: Sequence[Comparison]) -> Iterator[str]:
     limits = {
         f"{' and '.join(pair)}, {ms:,.0f} ms": None
         for each in planned
         for pair in each.pairs
         if not each.groups and math.isfinite(ms := each.parting_ms(pair))
     }
-    text = "Levels were compared only until their trials were in different phases"
-    return f"{text} ({'; '.join(limits)})." if limits else ""
+    if limits:
+        times = "; ".join(limits)
+        yield f"Levels were compared only until their trials were in different phases ({times})."
 
 
 def _compared(comparison: Comparison, levels: Sequence[str] = ()) -> str:
@@ -186,11 +213,21 @@ def _compared(comparison: Comparison, levels: Sequence[str] = ()) -> str:
     return f"{comparison.factor}: {' - '.join(levels) or 'all'}{between}"
 
 
-def _row(comparison: Comparison, found: Found) -> list[str]:
-    cluster = f"{'higher' if found.mass > 0 else 'lower'}; spans {_span(found)}"
-    remark = "The displays differed too." if found.follows_displays else found.caveat
-    result = f"{p_text(found.p)}. {remark}" if remark else p_text(found.p)
-    return [label_of(found.signal), _compared(comparison, found.levels), cluster, result]
+def _rows(
+    comparison: Comparison, clusters: Sequence[Found] | None, n_tests: int
+) -> Iterator[list[str]]:
+    """One for each cluster that was found; or else one for the test, which may not have run."""
+    whole = [_KINDS[comparison.kind], _compared(comparison), ""]
+    if clusters is None:
+        yield [*whole, f"too few people for {n_tests} tests"]
+    elif not _differing(clusters):
+        p = p_text(clusters[0].p) if clusters else "no cluster"
+        yield [*whole, f"no difference found ({p})"]
+    for found in _differing(clusters or ()):
+        cluster = f"{'higher' if found.mass > 0 else 'lower'}; spans {_span(found)}"
+        remark = "The displays differed too." if found.follows_displays else found.caveat
+        result = f"{p_text(found.p)}. {remark}" if remark else p_text(found.p)
+        yield [label_of(found.signal), _compared(comparison, found.levels), cluster, result]
 
 
 def _span(found: Found) -> str:
