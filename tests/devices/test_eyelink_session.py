@@ -80,6 +80,14 @@ def test_the_edf_gives_its_areas_without_those_files(canonical):
         assert trial.announced.areas.keys() == {name for p in attempt.phases for name in p.aois}
 
 
+def test_the_rigs_acceptance_check_compares_every_trial(canonical, capsys):
+    stored, asc = canonical
+    done = command(capsys, "dwell", asc, "--session", stored.folder, "--json")
+    compared = json.loads(done.out)["rows"]
+    assert {row["trial"] for row in compared} == {attempt.trial for attempt in stored.attempts}
+    assert max(abs(row["live_ms"] - row["file_ms"]) for row in compared) <= 2
+
+
 @pytest.mark.long
 def test_a_trains_pictures_travel_with_the_session(tmp_path, capsys):
     stored, asc = run(tmp_path, "trains", {})
