@@ -3,7 +3,10 @@
 import html
 import inspect
 import json
+import os
 import shutil
+import subprocess
+import sys
 
 import pandas as pd
 import pytest
@@ -11,6 +14,7 @@ from scipy import stats
 
 from gazespan.core.errors import InputError
 from gazespan.core.scene import Rect
+from gazespan.lab.pilot import run_virtually
 from gazespan.lab.preview import _Walk, walk_through
 from gazespan.lab.script_version import script_version
 from gazespan.lab.scripts import load_script
@@ -350,6 +354,50 @@ def test_the_walk_through_takes_every_call_that_a_session_does():
         assert inspect.signature(getattr(_Walk, name)).parameters.keys() == (
             inspect.signature(getattr(Session, name)).parameters.keys()
         )
+
+
+COUNTERS = {
+    "a number": ("n = 0", "global n; n += 1", "n"),
+    "a list": ("seen = {'items': []}", "seen['items'].append(1)", "len(seen['items'])"),
+    "an array": ("import numpy; n = numpy.zeros(1)", "n[0] += 1", "int(n[0])"),
+    "an object": ("class Steps: pass\nsteps = Steps(); steps.n = 0", "steps.n += 1", "steps.n"),
+    "a class": ("class Steps: n = 0", "Steps.n += 1", "Steps.n"),
+    "another file": ("import our_steps", "our_steps.n += 1", "our_steps.n"),
+}
+
+
+@pytest.mark.parametrize("kind", COUNTERS)
+def test_every_session_finds_the_scripts_variables_as_they_were_loaded(tmp_path, kind):
+    """Neither the walk through it nor an earlier participant may move a staircase."""
+    define, step, value = COUNTERS[kind]
+    (tmp_path / "our_steps.py").write_text("n = 0")
+    counting = f"    {step}; item['n'] = {value}\n    stage.prepare("
+    protocol = edited(tmp_path, ("    stage.prepare(", counting), after=define)
+    protocol.write_text(protocol.read_text().replace("trials_per_cell = 6", "trials_per_cell = 1"))
+    for person in ("first", "second"):
+        session = new_session(tmp_path / person, protocol, GOOD)
+        run_virtually(session.folder, session.task)
+        counts = [attempt.item["n"] for attempt in read_session(session.folder).attempts]
+        assert counts == list(range(1, len(counts) + 1))
+
+
+def test_psychopys_staircases_are_put_back_too(tmp_path):
+    (tmp_path / "stairs.py").write_text(
+        "from psychopy.data import QuestHandler, StairHandler\n"
+        "both = StairHandler(5, stepSizes=1, nTrials=99), QuestHandler(0.5, 0.2, nTrials=99)"
+    )
+    code = """if True:
+        from pathlib import Path
+        from gazespan.lab.scripts import load_script, variables_restored
+        for _ in range(2):
+            with variables_restored(script := Path("stairs.py").resolve()):
+                both = load_script(script).both
+                print([(next(s), s.addResponse(min(n % 4, 1))) for s in both for n in range(9)])
+    """
+    env = os.environ | {"HOME": str(tmp_path)}  # PsychoPy writes its preferences there
+    output = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=env, text=True)
+    first, second = (line for line in output.splitlines() if line.startswith("["))
+    assert first == second
 
 
 def test_the_walk_through_has_completed_trials_and_sees_both_sides_of_them(tmp_path):

@@ -18,6 +18,7 @@ from gazespan.lab.enrolment import plan_session
 from gazespan.lab.running import OnTrial, run_segment, simulated_devices
 from gazespan.lab.scoring.session import Reported, report_session
 from gazespan.lab.screens import check_screens
+from gazespan.lab.scripts import variables_restored
 from gazespan.lab.tasks import Task, find_task
 from gazespan.planning.population import draw_one
 from gazespan.planning.question import amount
@@ -158,7 +159,8 @@ def check_rehearsal(task: Task, rig: Rig) -> Check:
 def run_virtually(folder: Path, task: Task, on_trial: OnTrial = lambda progress: None) -> None:
     header = read_header(folder)
     display = VirtualDisplay(header.rig.screen.refresh_hz)
-    run_segment(folder, task, simulated_devices(task, header, display), on_trial)
+    with variables_restored(task.script):  # for the next participant in this process
+        run_segment(folder, task, simulated_devices(task, header, display), on_trial)
 
 
 def watch_pilot(pilot: Pilot, on_trial: OnTrial, console: ConsoleLink | None) -> Path:
@@ -201,7 +203,7 @@ def watch_pilot(pilot: Pilot, on_trial: OnTrial, console: ConsoleLink | None) ->
         devices = replace(devices, about={"vsync": window.refresh_hz is not None}, console=console)
         if console:
             console.begin(folder, task, rig.screen, window.now)
-        with stop_on_signals() as stop:
+        with variables_restored(task.script), stop_on_signals() as stop:
             run_segment(folder, task, devices, on_trial, overlaid, stop)
     return folder
 
