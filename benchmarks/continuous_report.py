@@ -9,8 +9,9 @@ import pandas as pd
 
 from benchmarks.result import Result, show
 from gazespan.paradigms.continuous_report.model.capacity import fit_capacity
-from gazespan.paradigms.continuous_report.model.likelihood import best_of, by_size, sd_of_kappa
+from gazespan.paradigms.continuous_report.model.likelihood import by_size, sd_of_kappa
 from gazespan.paradigms.continuous_report.model.mixture import fit_mixture
+from gazespan.paradigms.continuous_report.model.search import best_of
 from gazespan.paradigms.continuous_report.scoring.estimates import errors_of, estimate
 from tests.reference.wheels import mixtur, person
 

@@ -7,41 +7,26 @@ a guess. An answer from memory is a von Mises draw around the target or, in a sw
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import scipy  # which loads scipy.optimize only when it is used
 from numpy.typing import NDArray
 from scipy.special import i0e, i1e
 
 Floats = NDArray[np.float64]
-Limits = Mapping[str, tuple[float, float]]  # by parameter: its least and its most
 
-MAX_KAPPA = 2000  # an SD of 1.3 degrees; with no limit, one exact answer would be the best fit
-ALMOST_1 = 1 - 1e-7  # the most attention, so that no answer is impossible
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(15)  # to average over a varying precision
 
 
 class Parameters(NamedTuple):
     k: float = 1000  # so, by default, no limit on items
-    attention: float = ALMOST_1
+    attention: float = 0.8
     log_kappa: float = 2.5  # at the smallest set size
     falloff: float = 0  # kappa goes as the number of items held, to the power of minus this
     swaps: float = 0  # their share of the answers from memory, at the largest set size
     spread: float = 0  # the SD of log kappa from trial to trial
-
-
-# Steps that change the likelihood about equally. In these units, a search needs a third fewer.
-_UNITS = Parameters(k=4, attention=0.5, log_kappa=2, falloff=2, swaps=1, spread=1)
-
-
-class Fit(NamedTuple):
-    nll: float
-    at: Parameters
-    limits: Limits
 
 
 @dataclass(frozen=True)
@@ -141,42 +126,6 @@ def nll_and_gradient(at: Parameters, errors: Errors) -> tuple[float, Floats]:
         spread=nodes @ by_node.sum(axis=1),
     )
     return len(errors) * math.log(math.tau) - np.log(likelihood).sum(), -np.array(gradient)
-
-
-class Search:
-    """The likelihood of `errors` as a function of those parameters that `limits` leave free."""
-
-    def __init__(self, errors: Errors, start: Parameters, limits: Limits) -> None:
-        self.errors, self.start = errors, start
-        self.limits = {n: each for n, each in limits.items() if n != "swaps" or errors.can_swap}
-        self.free = [Parameters._fields.index(name) for name in self.limits]
-        self.units = np.take(_UNITS, self.free)
-        self.bounds = np.array(list(self.limits.values())) / self.units[:, None]
-        self.first = np.clip(np.take(start, self.free) / self.units, *self.bounds.T)
-
-    def place(self, free: Floats) -> Parameters:
-        """All the parameters, given the `free` ones in the search's units."""
-        values = zip(self.limits, (free * self.units).tolist(), strict=True)
-        return self.start._replace(**dict(values))
-
-    def __call__(self, free: Floats) -> tuple[float, Floats]:
-        """The mean nll of a trial and its gradient. Their scale suits the optimiser's steps."""
-        nll, gradient = nll_and_gradient(self.place(free), self.errors)
-        return nll / len(self.errors), gradient[self.free] * self.units / len(self.errors)
-
-
-def descend(errors: Errors, start: Parameters, limits: Limits) -> Fit:
-    """The best fit to `errors` near `start`. Only the parameters that have `limits` move."""
-    search = Search(errors, start, limits)
-    options = {"ftol": 1e-7 / len(errors), "maxiter": 200}
-    found = scipy.optimize.minimize(
-        search, search.first, jac=True, method="SLSQP", bounds=search.bounds, options=options
-    )
-    return Fit(found.fun * len(errors), search.place(found.x), search.limits)
-
-
-def best_of(fits: list[Fit]) -> Fit:
-    return min(fits, key=lambda fit: fit.nll)
 
 
 def circular_sd(resultant: Floats | float) -> Floats:

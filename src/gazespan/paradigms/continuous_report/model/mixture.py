@@ -5,22 +5,18 @@ import math
 import numpy as np
 from scipy.special import i0e
 
-from gazespan.paradigms.continuous_report.model.likelihood import (
-    ALMOST_1,
+from gazespan.paradigms.continuous_report.model.likelihood import Errors, Parameters
+from gazespan.paradigms.continuous_report.model.search import (
     MAX_KAPPA,
-    Errors,
+    SLOTS,
     Fit,
-    Parameters,
     best_of,
     descend,
 )
 
 _KAPPAS = np.geomspace(0.1, MAX_KAPPA, 20)
-_LIMITS = {
-    "attention": (0, ALMOST_1),  # at one set size, this is the share of answers from memory
-    "log_kappa": (math.log(0.01), math.log(MAX_KAPPA)),
-    "swaps": (0, 1),
-}
+# At one set size, attention is the share of answers from memory.
+_LIMITS = SLOTS | {"log_kappa": (math.log(0.01), math.log(MAX_KAPPA))}
 _ROUNDS = 20
 _NEAR = 2  # in nll: a peak of the rough scan that is this close may turn out to be the best
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from gazespan.paradigms.continuous_report.model.likelihood import Errors, Floats
+from gazespan.paradigms.continuous_report.model.likelihood import Errors
 
 
 def draw_precision(rng: np.random.Generator) -> dict[str, float]:
@@ -29,20 +29,31 @@ def spaced_angles(
 
 
 def simulate(
-    items: Floats, k: float, attention: float, rng: np.random.Generator, **precision: float
+    size: NDArray[np.int64],
+    period: int,
+    apart: int,
+    k: float,
+    attention: float,
+    rng: np.random.Generator,
 ) -> Errors:
-    """One person's errors.
+    """One person's errors, with a precision from `draw_precision`.
 
     Parameters
     ----------
-    items
-        A row of radians for each trial: the target, the non-targets, then NaN.
-    k, attention, precision
-        The person. `precision` is as `draw_precision` gives it.
+    size
+        Each trial's set size.
+    period, apart
+        The items' angles, as for `spaced_angles`.
+    k, attention
+        The person's true values.
     rng
         The source of chance.
     """
-    n, size = len(items), np.isfinite(items).sum(axis=1)
+    items = np.full((len(size), size.max()), np.nan)  # the target, the non-targets, then NaN
+    for n_items, n_trials in zip(*np.unique(size, return_counts=True), strict=True):
+        angles = spaced_angles((n_trials, n_items), period, apart, rng)
+        items[size == n_items, :n_items] = angles * math.tau / period
+    n, precision = len(size), draw_precision(rng)
     held, swapped = np.minimum(k, size), rng.random(n) < precision["swap_rate"] * (size - 1)
     reported = items[np.arange(n), np.where(swapped, rng.integers(1, size.clip(2)), 0)]
     recalled = rng.vonmises(reported, precision["kappa"] * held.clip(1) ** -precision["falloff"])

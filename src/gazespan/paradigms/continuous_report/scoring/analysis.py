@@ -9,13 +9,8 @@ import pandas as pd
 from gazespan.core import parallel
 from gazespan.core.records import Attempt
 from gazespan.paradigms.analysis import Analysis
-from gazespan.paradigms.continuous_report.model.capacity import fit_capacity
-from gazespan.paradigms.continuous_report.model.likelihood import Errors, best_of
-from gazespan.paradigms.continuous_report.model.simulation import (
-    draw_precision,
-    simulate,
-    spaced_angles,
-)
+from gazespan.paradigms.continuous_report.model.capacity import effective_capacity
+from gazespan.paradigms.continuous_report.model.simulation import simulate
 from gazespan.paradigms.continuous_report.options import WheelOptions
 from gazespan.paradigms.continuous_report.running.protocol import WheelProtocol
 from gazespan.paradigms.continuous_report.scoring.estimates import estimate
@@ -48,17 +43,10 @@ class WheelAnalysis(Analysis):
         n_trials: int,
         rng: np.random.Generator,
     ) -> np.ndarray:
-        n_trials = protocol.in_one_condition(n_trials)
-        sizes, period = np.resize(protocol.design.set_sizes, n_trials), protocol.period_deg
-        people = []
-        for truth in zip(k, attention, strict=True):
-            items = np.full((n_trials, sizes.max()), np.nan)
-            for size in np.unique(sizes):
-                shape = int(np.count_nonzero(sizes == size)), int(size)
-                angles = spaced_angles(shape, period, protocol.wheel.separation_deg, rng)
-                items[sizes == size, :size] = angles * 2 * np.pi / period
-            people.append((simulate(items, *truth, rng, **draw_precision(rng)),))
-        return np.array(parallel.each(_effective_capacity, people, 5 * _FEW_PEOPLE))
+        sizes = np.resize(protocol.design.set_sizes, protocol.in_one_condition(n_trials))
+        wheel = protocol.period_deg, protocol.wheel.separation_deg
+        people = [(simulate(sizes, *wheel, *own, rng),) for own in zip(k, attention, strict=True)]
+        return np.array(parallel.each(effective_capacity, people, 5 * _FEW_PEOPLE))
 
     def score_each(
         self, rows: pd.DataFrame, number: np.ndarray, task: str, options: WheelOptions
@@ -79,8 +67,3 @@ class WheelAnalysis(Analysis):
     ) -> list[str]:
         mixtures = "Each set size's mixture (by_set_size) is in --json and --csv."
         return [mixtures, *super().cautions(scores, rows, options)]
-
-
-def _effective_capacity(errors: Errors) -> float:
-    at = best_of(fit_capacity(errors)).at
-    return at.attention * at.k

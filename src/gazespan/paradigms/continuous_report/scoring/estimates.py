@@ -10,17 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv, chdtrc
 
-from gazespan.paradigms.continuous_report.model.capacity import fit_capacity, fit_rivals, interval
-from gazespan.paradigms.continuous_report.model.likelihood import (
-    Errors,
-    Fit,
-    Parameters,
-    best_of,
-    by_size,
-    circular_sd,
-    sd_of_kappa,
-)
+from gazespan.paradigms.continuous_report.model import likelihood
+from gazespan.paradigms.continuous_report.model.capacity import fit_capacity, fit_rivals
+from gazespan.paradigms.continuous_report.model.likelihood import Errors, Parameters, by_size
 from gazespan.paradigms.continuous_report.model.mixture import fit_mixture
+from gazespan.paradigms.continuous_report.model.search import Fit, best_of, interval
 from gazespan.paradigms.continuous_report.scoring.result import SetSizeFit, WheelResult
 
 MIN_TRIALS = 10  # for any fit
@@ -80,7 +74,7 @@ def estimate(trials: pd.DataFrame, period_deg: float, n_missed: int = 0) -> Esti
         return Estimate(WheelResult(**values, k_status="chance"), errors, period_deg)
 
     def memory_sd(at: Parameters) -> float:
-        return float(sd_of_kappa(by_size(at, errors.sizes)[1]).mean() * to_degrees)
+        return float(likelihood.sd_of_kappa(by_size(at, errors.sizes)[1]).mean() * to_degrees)
 
     values |= _with_interval("memory_sd_deg", errors, fits, memory_sd) | _capacity(errors, fits)
     values["nll"] = round(best.nll, 4)
@@ -99,14 +93,14 @@ def estimate(trials: pd.DataFrame, period_deg: float, n_missed: int = 0) -> Esti
 def _at_one_size(errors: Errors, to_degrees: float) -> tuple[SetSizeFit, Fit | None]:
     size, radians, fit = int(errors.sizes[0]), errors.radians[:, 0], None
     values = {
-        "circular_sd_deg": circular_sd(abs(np.exp(1j * radians).mean())) * to_degrees,
+        "circular_sd_deg": likelihood.circular_sd(abs(np.exp(1j * radians).mean())) * to_degrees,
         "mean_absolute_error_deg": abs(radians).mean() * to_degrees,
     }
     if len(errors) >= MIN_TRIALS:
         fit = fit_mixture(errors)
         memory, kappa, swaps = fit.at.attention, math.exp(fit.at.log_kappa), fit.at.swaps
         values |= {"kappa": kappa, "p_target": memory * (1 - swaps), "p_guess": 1 - memory}
-        values |= {"nll": fit.nll, "memory_sd_deg": sd_of_kappa(kappa) * to_degrees}
+        values |= {"nll": fit.nll, "memory_sd_deg": likelihood.sd_of_kappa(kappa) * to_degrees}
         if errors.can_swap or size == 1:
             values["p_swap"] = memory * swaps
     rounded: dict[str, Any] = {name: round(float(value), 6) for name, value in values.items()}
