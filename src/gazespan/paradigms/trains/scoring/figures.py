@@ -1,6 +1,6 @@
 """The trains task's charts. They take scored values, so one child's and a group's look alike."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,23 +8,19 @@ import numpy as np
 from gazespan.paradigms.trains.scoring.result import CHOSEN_MODEL, Learning, Maps, Rates
 from gazespan.paradigms.trains.scoring.screening import ITEM_LABELS
 from gazespan.paradigms.trains.vocabulary import SCORED_TYPES, TESTS
-from gazespan.report.charts import (
-    BLUE,
-    GREEN,
-    GREY,
-    INK,
-    ORANGE,
-    PINK,
-    RED,
-    SKY,
-    Axes,
-    Figure,
-    chart,
-)
+from gazespan.report.charts import BLUE, GREY, GROUP_STYLES, INK, RED, SKY, Axes, Figure, chart
 from gazespan.report.section import Chart
 
-_MARKERS = (("o", INK), ("D", RED), ("s", GREEN), ("^", PINK))
+_MARKERS = (("o", INK), ("D", RED))
 _PERCENT = ([0, 0.25, 0.5, 0.75, 1], ["0%", "25%", "50%", "75%", "100%"])
+
+
+def name_columns(axes: Axes, names: Iterable[str], **style: Any) -> None:
+    """Write the `names` under x = 0, 1 and so on. Ticks would take three times as long to draw."""
+    axes.set_xticks([])
+    below, *_ = axes.get_xaxis_text1_transform(5)  # points under the axis
+    for place, name in enumerate(names):
+        axes.text(place, 0, name, transform=below, **{"ha": "center", "va": "top", **style})
 
 
 def learning_chart(learning: Learning) -> Chart:
@@ -42,7 +38,7 @@ def learning_chart(learning: Learning) -> Chart:
 def responses_chart(
     observed: Rates, predicted: Mapping[str, Rates], caption: str, errors: Rates | None = None
 ) -> Chart:
-    """The paper's Figure 4, and d'. `predicted` maps up to four legend labels to models' rates."""
+    """The paper's Figure 4, and d'. `predicted` maps up to two legend labels to models' rates."""
 
     def draw(figure: Figure) -> None:
         panels = figure.subplots(1, 3, width_ratios=[4, 4, 2], gridspec_kw={"wspace": 0.24})
@@ -84,19 +80,18 @@ def _draw_rates(
         marker, colour = _MARKERS[index]
         shifted = places + 0.2 * (index - (len(predicted) - 1) / 2)
         axes.plot(shifted, heights(rates), marker, color=colour, ms=5, label=name, clip_on=False)
-    axes.set_xticks(places, list(labels.values()))
+    name_columns(axes, labels.values())
     axes.set_xlim(-0.6, len(labels) - 0.4)
 
 
 def dwell_chart(dwell_s: Mapping[str, Sequence[float] | None], labels: Sequence[str]) -> Chart:
     def draw(figure: Figure) -> None:
         axes, places = figure.subplots(), np.arange(len(labels))
-        colours = (BLUE, ORANGE, GREEN)
         for index, (phase, means) in enumerate(dwell_s.items()):
             if means is not None:
                 shifted = places + 0.27 * (index - 1)
-                axes.bar(shifted, means, 0.27, color=colours[index], label=phase)
-        axes.set_xticks(places, [label.replace(" ", "\n", 1) for label in labels], fontsize=9)
+                axes.bar(shifted, means, 0.27, color=GROUP_STYLES[index][0], label=phase)
+        name_columns(axes, [label.replace(" ", "\n", 1) for label in labels], fontsize=9)
         axes.set_title("Mean dwell a trial (s)")
         axes.margins(y=0.2)
         axes.legend(loc="upper right", ncols=3, columnspacing=1, handlelength=1, borderpad=0)
@@ -130,7 +125,7 @@ def draw_map(
     axes.imshow(
         values, "Blues", vmin=0, vmax=top, aspect="auto", interpolation="none", extent=extent
     )
-    axes.set_xticks(range(len(labels)), labels, rotation=45, ha="right", fontsize=9)
+    name_columns(axes, labels, rotation=45, ha="right", fontsize=9)
     axes.set_title(f"{title}\nwhite 0, darkest {top:.2g}")
 
 
@@ -143,7 +138,7 @@ def aic_chart(aic: Mapping[str, float], caption: str) -> Chart:
         colours = [RED if name == CHOSEN_MODEL else BLUE for name in names]
         axes.vlines(range(len(names)), 0, above, colors=colours)
         axes.scatter(range(len(names)), above, color=colours, clip_on=False, zorder=3)
-        axes.set_xticks(range(len(names)), names, fontsize=9)
+        name_columns(axes, names, fontsize=9)
         axes.set(ylabel="AIC above the lowest", ylim=(0, max(10, 1.05 * above[-1])))
 
     return chart(draw, caption, size=(9.6, 2.5), margins=(0.65, 0.35, 0.1, 0.15))
