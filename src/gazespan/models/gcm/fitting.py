@@ -11,7 +11,7 @@ from gazespan.models.gcm.equations import nll
 from gazespan.models.gcm.search import EFFORTS, search
 from gazespan.models.gcm.trials import Phase, Trials
 
-DECISIVE_MARGIN = 1.0  # in AIC; below it, simulations name the right strategy 58% of the time
+DECISIVE_MARGIN = 1.0  # in AIC; below it, simulations name the right strategy two times in three
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,7 @@ def _strategy(values: ChildResult) -> list[Content]:
         ),
         f"The strategy is the model with the lowest AIC. With a margin under {DECISIVE_MARGIN:g} "
         "it is undetermined: in simulations of the published design, so narrow a winner is wrong "
-        'about four times in ten. "Distributed" means no evidence of selectivity, and can never '
+        'about one time in three. "Distributed" means no evidence of selectivity, and can never '
         "win by more than 2.",
     ]
 
