@@ -273,6 +273,22 @@ def test_slow_times_with_a_separator_are_not_taken_for_strays(score):
     assert done.results[0].get("rt_ms") is None and "times were not read" in done.err
 
 
+def timed(folder, **columns):
+    pd.DataFrame({"response": "f", **columns}).to_csv(folder / "t.csv", index=False)
+    table = TrialTable(folder / "t.csv", ScoringOptions(), ["response"])
+    table.values["n_missed"] = 0
+    read_unanswered(table, "response")
+    return table
+
+
+@pytest.mark.parametrize(
+    ("last", "seconds"), [([0.8, 0.9], [0.8, 0.9]), ([12, 20], [0.012, 0.02])], ids=["s", "held"]
+)
+def test_people_may_differ_in_the_unit_of_their_times(tmp_path, last, seconds):
+    table = timed(tmp_path, participant=list("aaabb"), rt=[500, 600, 700, *last])
+    np.testing.assert_allclose(table.values["rt_s"], [0.5, 0.6, 0.7, *seconds])
+
+
 @pytest.mark.parametrize(
     ("typed", "seconds"),
     [
@@ -288,10 +304,7 @@ def test_slow_times_with_a_separator_are_not_taken_for_strays(score):
     ],
 )
 def test_response_times_as_they_are_typed(tmp_path, typed, seconds):
-    pd.DataFrame({"response": "f", "rt": typed}).to_csv(tmp_path / "t.csv", index=False)
-    table = TrialTable(tmp_path / "t.csv", ScoringOptions(), ["response"])
-    table.values["n_missed"] = 0
-    read_unanswered(table, "response")
+    table = timed(tmp_path, rt=typed)
     if seconds:
         np.testing.assert_allclose(table.values["rt_s"], seconds)
     else:

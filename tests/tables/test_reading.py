@@ -22,6 +22,7 @@ SAVED = {
     "title": (f"Study 1, spring\n\n{CLEAN}".encode(), 5),
     "empty rows": (CLEAN.replace("0.5\n", "0.5\n\n,,\n").encode(), 5),
     "pasted": (CLEAN.replace("0.5\n", "0.5\nid,set_size,rt\n").encode(), 4),
+    "joined": (CLEAN.replace("0.5\n", "0.5\n\ufeffid,set_size,rt\n").encode("utf-8-sig"), 4),
     "trailing commas": (CLEAN.replace("5\n", "5,\n").encode(), 3),
     "padded": (CLEAN.replace(",", " , ").encode(), 3),
     "write.table": ('"id" "set_size" "rt"\n"1" "007" 4 0.5\n"2" "Müller" 6 1.25\n'.encode(), 3),

@@ -88,6 +88,7 @@ def read_file(
         grid = formats.as_grid(table)
     else:
         text, notes = read_text(path)
+        text = text.replace("\ufeff", "")  # files that were joined keep their byte-order marks
         if path.suffix.lower() == ".json" or re.match(r'\s*(\[\s*)?\{\s*"', text):
             records = formats.read_json(path, text)
             check_size(path, len(records), len(set().union(*records)))

@@ -10,13 +10,14 @@ from gazespan.core.words import quoted
 from gazespan.tables.codes import Floats, is_blank, numbers_among_strays, plain_code, to_number
 from gazespan.tables.files import column_key
 from gazespan.tables.reading import each_text
-from gazespan.tables.trial_table import Flags, TrialTable, total_within
+from gazespan.tables.trial_table import Flags, TrialTable, combined, total_within
 
 NO_ANSWER_HINT = "For a time-out, give --response CODE=missed; to leave it out, CODE=drop."
 RT = r"((resp|response)?rts?|(reaction|response|resp)time|latency)(ms|msec|s|sec)?"
 _SCREEN = r"task(name|type)?|trial(type|part)|testpart|(screen|event|zone)(name|type)?|sender|phase"
 _THOUSANDS = re.compile(r"([1-9]\d?)([.,'’\s])(\d{3}(?:(?!\2)[.,]\d+)?)")
 _LONGEST_MEDIAN_S = 30  # a median above this is in milliseconds
+_SHORTEST_MEDIAN_MS = 5  # among milliseconds; even a key that is held down repeats more slowly
 _MOST_BLANK = 0.4  # a table with more may have a row for each screen
 
 
@@ -75,7 +76,7 @@ def _stem(column: str) -> str:
 
 
 def _response_times(table: TrialTable, answers: str) -> Floats | None:
-    """The times in the table's own unit. Where they can be read without doubt, it sets `rt_s`."""
+    """The times in seconds. Where they can be read without doubt, it sets `rt_s`."""
     named = [table.require("rt")] if "rt" in table.names else []
     columns = named or table.named_like(_stem(answers) + RT) or table.named_like(RT)
     if len(columns) != 1:
@@ -83,15 +84,24 @@ def _response_times(table: TrialTable, answers: str) -> Floats | None:
     times = each_text(cells := _plain_times(table.frame[columns[0]]), to_number)
     if not (times > 0).any():
         return None
-    usual = np.median(times[times > 0])
-    per_second = 1000 if usual > _LONGEST_MEDIAN_S else 1
+    per_second = _units(table, times)
     try:
         table.values["rt_s"] = numbers_among_strays(cells, _MOST_BLANK, table.notes) / per_second
     except InputError as error:
         table.notes.append(f"Response times were not read. {error}")
     # Unlike a blank or "timeout", a garbled time such as #DIV/0! is no sign that no answer came.
     garbled = np.isnan(times) & each_text(cells, lambda text: bool(re.search(r"\d|#ERROR", text)))
-    return np.where(garbled, usual, times)
+    return np.where(garbled, np.median((times / per_second)[times > 0]), times / per_second)
+
+
+def _units(table: TrialTable, times: Floats) -> Floats:
+    """For each row, how many of its unit make a second. A study may have changed its software."""
+    timed = pd.Series(times).where(times > 0)
+    own = timed.groupby(combined(table.people, table.files)).transform("median")
+    most_s = _LONGEST_MEDIAN_S if timed.median() <= _LONGEST_MEDIAN_S else _SHORTEST_MEDIAN_MS
+    if (in_ms := own.fillna(timed.median()) > most_s).nunique() > 1:
+        table.notes.append("Some response times were read as seconds, and some as milliseconds.")
+    return np.where(in_ms, 1000, 1)
 
 
 def _plain_times(cells: pd.Series) -> pd.Series:
