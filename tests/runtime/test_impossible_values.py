@@ -59,6 +59,12 @@ def test_an_impossible_setting_is_refused_at_any_level(tmp_path, capsys, changes
         ("task.protocol.study_ms", "2", "'study' is 2 ms"),
         ("KEYS, expected", "KEYS, deadline_ms=1.5, expected", "deadline of 'probe' is 1.5 ms"),
         ("gs.Box(x, 0, 2.5, 2.5)", "gs.Box(x, 0, 1e9, 2.5)", "Give it in degrees"),
+        ("gs.Box(x, 0, 2.5, 2.5)", "gs.Box(x, 0, 2.5, -2.5)", "its width and height"),
+        ('f"digit_{n}"', '"digit"', "several AOIs called 'digit'"),
+        ('gs.Text("+")', 'gs.Text("+", colour="red")', "colour is 'red'"),
+        ('gs.Text("+")', 'gs.Text("+", colour=[1, -1, -1])', "colour is (1, -1, -1)"),
+        ('gs.Text("+")', 'gs.Picture(gs.Box(0, 0, 1, 1), "cat.png")', "cat.png, which is not"),
+        ('else "no")', 'else "no").response', "`trial` returned '"),
         ("delay_ms = 1000", "delay_ms = 1", "'delay' is 1 ms"),
     ],
 )

@@ -14,7 +14,7 @@ from gazespan.core.protocol import Protocol
 from gazespan.core.records import Answer, Attempt, Block, Plan
 from gazespan.core.responses import followers
 from gazespan.core.rig import Screen
-from gazespan.core.scene import Aoi, Picture, Scene, Shape, Stimulus, Text, message
+from gazespan.core.scene import Aoi, Picture, Ring, Scene, Shape, Stimulus, Text, message
 from gazespan.gaze.live.fixation_control import FixationControl
 from gazespan.lab.scripts import variables_restored
 from gazespan.lab.tasks import Task
@@ -42,7 +42,8 @@ class Preview:
         self.screens: dict[tuple[Shape, ...], None] = {}  # the shapes of each scene that has text
         self.stimuli: dict[str, Stimulus] = {}  # one for each kind, and each file that it names
         self.pictures: set[str] = set()
-        self.aois: set[Aoi] = set()
+        self.colours: set[Any] = set()
+        self.aois: set[tuple[Aoi, ...]] = set()  # each scene's
         self.buttons: set[Aoi] = set()
         self.sounds = set(TONES if protocol.feedback_tones else ())
         self.keys = protocol.keys.names
@@ -77,7 +78,11 @@ class Preview:
                 drawn = shape.simplified if isinstance(shape, Stimulus) else shape
                 if isinstance(drawn, Picture):
                     self.pictures.add(str(drawn.path))
-            self.aois.update(scene.aois)
+                else:
+                    self.colours.update(
+                        drawn.colours if isinstance(drawn, Ring) else [drawn.colour]
+                    )
+            self.aois.add(scene.aois)
             self.buttons.update(scene.buttons)
             self.sounds.update(self._soundtrack.of(scene))
             self.used.update(self._soundtrack.spoken(scene))

@@ -1,5 +1,8 @@
 """Checks all that a session will show, play and signal, before the session starts."""
 
+import glob
+from pathlib import Path
+
 from gazespan.core import durations
 from gazespan.core.errors import InputError
 from gazespan.core.records import Plan
@@ -26,6 +29,7 @@ def check_screens(
             task.protocol.require_sensible(screen)
         if is_new and task.script_version:
             _require_sensible_calls(found, screen)
+            _require_sensible_scenes(found)
         if not task.script_version:
             task.protocol.require_used_by_bundled_script()
         for shapes in found.screens:
@@ -63,9 +67,37 @@ def _require_sensible_calls(found: Preview, screen: Screen) -> None:
     for button in found.buttons:
         if isinstance(button, GazeButton):
             durations.require_showable(f"hold_ms of '{button.name}'", button.hold_ms, screen)
-    for aoi in found.aois:
-        if not all(abs(deg) <= _FURTHEST_AOI_DEG for deg in vars(aoi.box).values()):
-            raise InputError(f"The AOI '{aoi.name}' is {aoi.box}. Give it in degrees.")
+
+
+def _require_sensible_scenes(found: Preview) -> None:
+    for aois in found.aois:
+        for aoi in aois:
+            is_near = all(abs(deg) <= _FURTHEST_AOI_DEG for deg in vars(aoi.box).values())
+            if not is_near or min(aoi.box.width, aoi.box.height) < 0:
+                raise InputError(
+                    f"The AOI '{aoi.name}' is {aoi.box}. Give it in degrees: its centre, and then "
+                    "its width and height."
+                )
+            if len({each.box for each in aois if each.name == aoi.name}) > 1:
+                raise InputError(
+                    f"A scene has several AOIs called '{aoi.name}', and only the last would count "
+                    "dwell. Give each its own name."
+                )
+    for colour in filter(None, found.colours):
+        if (
+            not isinstance(colour, tuple)
+            or len(colour) != 3
+            or min(colour) < 0
+            or max(colour) > 255
+        ):
+            raise InputError(f"A shape's colour is {colour!r}. Give (red, green, blue), 0 to 255.")
+    for path in map(Path, sorted(found.pictures)):
+        # PsychoPy makes up for a suffix that is wrong or left out.
+        if not (path.is_file() or any(path.parent.glob(f"{glob.escape(path.stem)}.*"))):
+            raise InputError(
+                f"The script shows the picture {path.resolve()}, which is not there. For a file "
+                'beside the script, write Path(__file__).with_name("NAME").'
+            )
 
 
 def _require_used(task: Task, plan: Plan, found: Preview, screen: Screen) -> None:

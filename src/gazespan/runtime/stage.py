@@ -288,6 +288,11 @@ class Stage:
                 answer = trial()
             except (Interrupted, FixationBroken, TrackerError) as error:
                 failure = error
+            if answer and not isinstance(answer, Answer):
+                raise InputError(
+                    f"`trial` returned {answer!r:.40}. Return the one answer that is scored, as "
+                    "stage.ask gave it, or nothing. Put other values in `item`."
+                )
             self._end_fixation_control()
             self.frames.finish_trial()
             return Outcome(answer, failure, self.frames.recorder)
