@@ -11,11 +11,12 @@ import pytest
 from tracker_bench import bench_fixture  # noqa: F401
 
 from gazespan.core.devices import PhaseOnset
-from gazespan.core.scene import Scene
-from gazespan.devices import system
+from gazespan.core.scene import Scene, Text
+from gazespan.devices import stimuli, system
 from gazespan.devices.speaker import SoundCard
 from gazespan.lab.apparatus import Apparatus
 from gazespan.runtime.preflight import check_sound
+from tests.support import RIG
 
 
 @pytest.fixture
@@ -115,3 +116,12 @@ def test_on_windows_compiled_code_is_never_kept_beside_the_source(tmp_path):
         [sys.executable, "-c", script], env=env | {"LOCALAPPDATA": str(tmp_path)}, text=True
     )
     assert printed.startswith(str(tmp_path))
+
+
+@pytest.mark.parametrize("words", ["+", "", " "])
+def test_text_may_have_a_colour_that_was_worked_out(monkeypatch, words):
+    visual = SimpleNamespace(ImageStim=lambda window, picture, **place: picture)
+    monkeypatch.setitem(sys.modules, "psychopy", SimpleNamespace(visual=visual))
+    window = SimpleNamespace(frameBufferSize=(1280, 1024), clientSize=(1280, 1024))
+    picture = stimuli.build(window, RIG.screen, Text(words, colour=(127.6, 0.0, 255)), (0, 0, 0))
+    assert picture.getpixel((0, 0)) == (128, 0, 255, 0)

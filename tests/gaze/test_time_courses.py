@@ -118,6 +118,7 @@ def test_brightness_is_that_of_the_shapes(tmp_path):
     assert percent(Polygon(whole, ((-0.5, -0.5), (0.5, -0.5), (0, 0.5)))) == pytest.approx(50)
     assert percent(Picture(whole, "half")) == pytest.approx(50)
     assert math.isnan(percent(Picture(whole, "gone")))
+    assert all(math.isnan(percent(Rect(whole, each))) for each in ("red", (1, -1, -1)))
 
 
 def test_brightness_counts_a_mask_that_follows_gaze_for_as_long_as_it_is_up():

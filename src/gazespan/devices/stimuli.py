@@ -147,7 +147,7 @@ def _text(window: Any, screen: Screen, text: Text, ink: Colour) -> Any:
     density = window.frameBufferSize[0] / window.clientSize[0]  # 2 on a Retina screen
     paragraphs, box = laid_out(text, screen)
     opacity = Image.fromarray(draw(paragraphs, text.height * scale * density))
-    picture = Image.new("RGBA", opacity.size, text.colour or ink)
+    picture = Image.new("RGBA", opacity.size, tuple(map(round, text.colour or ink)))
     picture.putalpha(opacity)
     return visual.ImageStim(
         window,

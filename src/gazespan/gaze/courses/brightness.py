@@ -59,6 +59,8 @@ class Photometer:
         if shape["kind"] == "picture":
             return area * self._picture(shape["path"])
         colours = shape.get("colours") or [shape.get("colour") or self._ink]
+        if any(isinstance(each, str) or len(each) != 3 or min(each) < 0 for each in colours):
+            return math.nan  # such as "red", with which an earlier release ran
         luminance = sum(_luminance(tuple(each)) for each in colours) / len(colours)
         return area * (luminance - self._background)
 
