@@ -149,7 +149,7 @@ def _cached(kernel_checksum: int) -> Callable[..., int]:
     @numba.njit(cache=True, **kernel.OPTIONS)
     def descend(
         problem: Problem,
-        links: tuple[int, int, bool],
+        links: kernel.Links,
         bounds: Floats,
         candidates: Floats,
         relative: bool,
@@ -158,24 +158,24 @@ def _cached(kernel_checksum: int) -> Callable[..., int]:
     ) -> int:
         """Take each of the `candidates` up to `n_steps` downhill, in place, within its `bounds`.
 
-        `links` are the codes for training and test, and whether the two are added. If `relative`,
-        the deltas come in as multiples of one over the mean attention, which suits any link.
+        If `relative`, the deltas come in as multiples of one over the mean attention, which suits
+        any link.
         """
-        train_link, test_link, additive = links
         trial, step = work[len(work) - 3], work[len(work) - 1]
         for index in range(len(candidates)):
             point, low, high = candidates[index], bounds[0, index], bounds[1, index]
+            links_move = False
             for p in range(N_SLOTS):
                 trial[p] = point[p]
-            nll, damping, gain = 1e30, 0.01, 1.0
+                links_move |= p >= kernel.TRAIN and low[p] < high[p]
+            nll, damping, gain, scale = 1e30, 0.01, 1.0, 0.0
             for taken in range(n_steps + 1):
-                kernel.attend(problem, train_link, test_link, trial)
-                remembered = 0 if additive else kernel.log_mean(problem.precision)
-                scale = kernel.log_mean(problem.weights) + remembered
+                if taken == 0 or links_move:
+                    scale = kernel.attend(problem, links, trial)
                 if relative and taken == 0:
                     for p in range(kernel.DELTA_R, kernel.DELTA_C + 1):
                         trial[p] = _clip(trial[p] - scale, low[p], high[p])
-                kernel.weigh_evidence(problem, additive, trial)
+                kernel.weigh_evidence(problem, trial)
                 reached = _regress(problem, trial, low, high)
                 if reached < nll:
                     if taken:
@@ -185,6 +185,9 @@ def _cached(kernel_checksum: int) -> Callable[..., int]:
                     for p in range(N_SLOTS):
                         point[p] = trial[p]
                     if taken < n_steps:
+                        for p in range(kernel.TRAIN, N_SLOTS):
+                            if low[p] < high[p]:
+                                kernel.differentiate(problem, links[2], p)
                         _linearise(problem, point, low, high, work)
                 else:
                     damping = 8 * damping + 0.02

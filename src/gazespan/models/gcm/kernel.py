@@ -26,9 +26,11 @@ SHARE_MARGIN = 1e-6
 STEP, LINEAR, SOFTMAX, LOGISTIC, PERFECT, ESTIMATED = range(6)
 LINK_CODES = {"A": STEP, "B": LINEAR, "C": SOFTMAX, "D": LOGISTIC, "1": PERFECT, FREE: ESTIMATED}
 
-_N_FORMS = 3
+# The planes of `precision` and `weights`. A link has two slots to be differentiated by.
+_VALUE, _BY_FIRST, _BY_SECOND, _ZEROS = range(4)
 _LANES = 32  # arrays are padded to this, so that no loop ends in a slow scalar tail
 
+Links = tuple[int, int, bool]  # the codes for training and test, and whether the two are added
 Singles = NDArray[np.float32]
 single = np.float32
 ZERO, ONE = single(0), single(1)
@@ -50,18 +52,17 @@ class Problem(NamedTuple):
     """A participant's scored trials, and room to work in. The last axis is padded with zeros."""
 
     features: tuple[int, ...]  # numba compiles for a tuple's length, and so unrolls their loops
-    n_recognition: int  # probes with an unseen feature come first,
-    n_probes: int  # then categorization probes; on the rest, only beta matters
+    n_recognition: int  # probes with an unseen feature come first, then categorization probes
     train_dwell: Singles  # feature (and last, the trial's longest dwell), exemplar
     test_dwell: Singles  # the same, by probe
-    mismatch: Singles  # feature and form, exemplar: 1 where the exemplar has another form
-    rows: NDArray[np.uint32]  # probe, feature: its row of `mismatch`
+    mismatch: Singles  # probe, feature, exemplar: 1 where the two differ
     votes: Singles  # test, exemplar: what dissimilarity adds to the evidence for "new" or "A"
     sign: Singles  # trial: 1 for "new" or "A", -1 for "old" or "B"
-    biased: Singles  # trial: 1 where beta applies
-    precision: Singles  # value and two derivatives, feature, exemplar
-    weights: Singles  # value and two derivatives, feature, probe
-    table: Singles  # `precision` times `mismatch`
+    biased: Singles  # trial: 1 where beta applies. On trials after the probes, nothing else does
+    precision: Singles  # plane, feature, exemplar
+    weights: Singles  # plane, feature, probe
+    distance: Singles  # probe, exemplar: the attention to the features that differ
+    pull: Singles  # the derivative of a probe's `evidence` by each `distance`
     evidence: Singles  # trial: the logit is phi * evidence - biased * log(beta)
     slopes: Singles  # slot, trial: the derivative of `evidence`
     scratch: Singles
@@ -74,17 +75,9 @@ def pack(trials: Trials) -> Problem:
     familiar, scored = recognition.scored & ~novel, categorization.scored
 
     n_features = trials.n_features
-    no_mismatch = n_features * _N_FORMS  # the all-zero row of `mismatch`
-    first_rows = _N_FORMS * np.arange(n_features)
-    rows = np.vstack(
-        [
-            np.where(unseen, first_rows + recognition.features, no_mismatch)[novel],
-            first_rows + categorization.features[scored],
-        ]
-    )
-    differs = training.features.T[:, None] != np.arange(_N_FORMS)[:, None]
-    mismatch = _padded(np.vstack([*differs, np.zeros(len(training))]))
-    train_dwell, test_dwell = np.zeros(training.features.shape), np.zeros(rows.shape)
+    differs = categorization.features[scored, :, None] != training.features.T
+    mismatch = _padded(np.vstack([unseen[novel, :, None].repeat(len(training), axis=2), differs]))
+    train_dwell, test_dwell = np.zeros(training.features.shape), np.zeros(mismatch.shape[:2])
     if trials.has_gaze:
         train_dwell = training.gaze()
         test_dwell = np.vstack([recognition.gaze()[novel], categorization.gaze()[scored]])
@@ -98,17 +91,16 @@ def pack(trials: Trials) -> Problem:
     return Problem(
         features=tuple(range(n_features)),
         n_recognition=int(novel.sum()),
-        n_probes=len(rows),
         train_dwell=exemplars,
         test_dwell=probes,
         mismatch=mismatch,
-        rows=rows.astype(np.uint32, order="C"),
         votes=_padded(np.vstack([np.ones(len(training)), 1.0 - 2 * training.answered("A")])),
         sign=sign,
         biased=_padded(np.repeat([1, 0, 1], [novel.sum(), scored.sum(), familiar.sum()])),
-        precision=np.zeros((3, n_features, exemplars.shape[1]), single),
-        weights=np.zeros((3, n_features, probes.shape[1]), single),
-        table=np.zeros((3, *mismatch.shape), single),
+        precision=np.zeros((4, n_features, exemplars.shape[1]), single),
+        weights=np.zeros((4, n_features, probes.shape[1]), single),
+        distance=np.zeros_like(mismatch[:, 0]),
+        pull=np.zeros_like(mismatch[:, 0]),
         evidence=np.zeros_like(sign),
         slopes=np.zeros((N_SLOTS, len(sign)), single),
         scratch=np.zeros((2, max(len(sign), exemplars.shape[1])), single),
@@ -184,7 +176,7 @@ def _apply_link(
 
 
 @numba.njit(inline="always", **OPTIONS)  # or `_apply_link` would be optimised once more
-def attend(problem: Problem, train_link: int, test_link: int, point: Floats) -> None:
+def _apply_links(problem: Problem, train_link: int, test_link: int, point: Floats) -> None:
     """Fill `precision` and `weights`. Derivatives by slots that a model lacks are left stale."""
     weights, scratch, n_features = problem.weights, problem.scratch, len(problem.features)
     link, slot, dwell, out = train_link, TRAIN, problem.train_dwell, problem.precision
@@ -205,7 +197,7 @@ def attend(problem: Problem, train_link: int, test_link: int, point: Floats) -> 
 
 
 @inlined
-def log_mean(attention: Singles) -> float:
+def _log_mean(attention: Singles) -> float:
     """Of the values in `precision` or in `weights`."""
     total = ZERO
     for j in range(attention.shape[1]):
@@ -215,62 +207,71 @@ def log_mean(attention: Singles) -> float:
 
 
 @inlined
-def weigh_evidence(problem: Problem, additive: bool, point: Floats) -> None:
-    """Fill `evidence` and `slopes` from the attention that `attend` left."""
-    table, weights, rows, votes = problem.table, problem.weights, problem.rows, problem.votes
-    mismatch, precision, slopes = problem.mismatch, problem.precision, problem.slopes
-    n_exemplars, n_features = votes.shape[1], len(problem.features)
-    for k in range(3):
-        for row in range(n_features * _N_FORMS):
-            for n in range(n_exemplars):
-                table[k, row, n] = mismatch[row, n] * precision[k, row // _N_FORMS, n]
-    lead = ZERO  # how many more exemplars A has than B
-    for n in range(n_exemplars):
-        lead -= votes[1, n]
-    share, share_slope = _share(point[TRAIN_2])
-    gamma, rest, gamma_slope = single(share), single(1 - share), single(share_slope)
-    delta_r, delta_c = single(math.exp(point[DELTA_R])), single(math.exp(point[DELTA_C]))
+def _take_share(planes: Singles, share: float, slope: float) -> None:
+    """Scale one term of the additive model. The second slot is gamma's, where its `slope` is."""
+    for j in range(planes.shape[1]):
+        for t in range(planes.shape[2]):
+            planes[_BY_SECOND, j, t] = single(slope) * planes[_VALUE, j, t]
+            planes[_VALUE, j, t] *= single(share)
+            planes[_BY_FIRST, j, t] *= single(share)
 
-    for i in range(problem.n_probes):
+
+@inlined
+def _distance(problem: Problem, additive: bool, train: int, test: int, i: int, n: int) -> single:
+    """Eq 2 of the planes `train` and `test`, summed where probe `i` differs from exemplar `n`."""
+    total = ZERO
+    for j in range(len(problem.features)):
+        eta, zeta = problem.precision[train, j, n], problem.weights[test, j, i]
+        total += (eta + zeta if additive else eta * zeta) * problem.mismatch[i, j, n]
+    return total
+
+
+@inlined
+def attend(problem: Problem, links: Links, point: Floats) -> float:
+    """Fill `distance`, and return the log of the mean attention to a feature."""
+    train_link, test_link, additive = links
+    _apply_links(problem, train_link, test_link, point)
+    scale = _log_mean(problem.weights) + (0 if additive else _log_mean(problem.precision))
+    if additive:
+        gamma, slope = _share(point[TRAIN_2])
+        _take_share(problem.precision, gamma, slope)
+        _take_share(problem.weights, 1 - gamma, -slope)
+    for i in range(problem.distance.shape[0]):
+        for n in range(problem.distance.shape[1]):
+            problem.distance[i, n] = _distance(problem, additive, _VALUE, _VALUE, i, n)
+    return scale
+
+
+@inlined
+def weigh_evidence(problem: Problem, point: Floats) -> None:
+    """Fill `evidence`, `pull` and the deltas' `slopes`, from the `distance` that `attend` left."""
+    votes, distance, pull = problem.votes, problem.distance, problem.pull
+    lead = ZERO  # how many more exemplars A has than B
+    for n in range(votes.shape[1]):
+        lead -= votes[1, n]
+    delta_r, delta_c = single(math.exp(point[DELTA_R])), single(math.exp(point[DELTA_C]))
+    for i in range(distance.shape[0]):
         test = np.uint32(i >= problem.n_recognition)
         delta = delta_c if test else delta_r
-        total = by_delta = by_train = by_train_2 = by_test = by_test_2 = ZERO
-        if additive:
-            for n in range(n_exemplars):
-                remembered = weighted = d_train = d_test = ZERO
-                for j in range(n_features):
-                    row = rows[i, j]
-                    remembered += table[0, row, n]
-                    d_train += table[1, row, n]
-                    weighted += weights[0, j, i] * mismatch[row, n]
-                    d_test += weights[1, j, i] * mismatch[row, n]
-                distance = gamma * remembered + rest * weighted
-                similarity, dissimilarity = decay(delta * distance)
-                pull = votes[test, n] * similarity
-                total += votes[test, n] * dissimilarity
-                by_delta += pull * distance
-                by_train += pull * gamma * d_train
-                by_train_2 += pull * gamma_slope * (remembered - weighted)
-                by_test += pull * rest * d_test
-        else:
-            for n in range(n_exemplars):
-                distance = d_train = d_train_2 = d_test = d_test_2 = ZERO
-                for j in range(n_features):
-                    row = rows[i, j]
-                    distance += weights[0, j, i] * table[0, row, n]
-                    d_train += weights[0, j, i] * table[1, row, n]
-                    d_train_2 += weights[0, j, i] * table[2, row, n]
-                    d_test += weights[1, j, i] * table[0, row, n]
-                    d_test_2 += weights[2, j, i] * table[0, row, n]
-                similarity, dissimilarity = decay(delta * distance)
-                pull = votes[test, n] * similarity
-                total += votes[test, n] * dissimilarity
-                by_delta += pull * distance
-                by_train += pull * d_train
-                by_train_2 += pull * d_train_2
-                by_test += pull * d_test
-                by_test_2 += pull * d_test_2
+        total = by_delta = ZERO
+        for n in range(distance.shape[1]):
+            similarity, dissimilarity = decay(delta * distance[i, n])
+            total += votes[test, n] * dissimilarity
+            pull[i, n] = delta * votes[test, n] * similarity
+            by_delta += pull[i, n] * distance[i, n]
         problem.evidence[i] = total + lead if test else total
-        slopes[test, i] = delta * by_delta
-        slopes[TRAIN, i], slopes[TRAIN_2, i] = delta * by_train, delta * by_train_2
-        slopes[TEST, i], slopes[TEST_2, i] = delta * by_test, delta * by_test_2
+        problem.slopes[test, i] = by_delta
+
+
+@inlined
+def differentiate(problem: Problem, additive: bool, slot: int) -> None:
+    """Fill the `slopes` of one of the links' slots, after `weigh_evidence`."""
+    own, other = _BY_FIRST + slot % 2, _ZEROS if additive else _VALUE
+    if additive and slot == TRAIN_2:  # gamma is in both terms
+        other = own
+    train, test = (own, other) if slot < TEST else (other, own)
+    for i in range(problem.pull.shape[0]):
+        total = ZERO
+        for n in range(problem.pull.shape[1]):
+            total += problem.pull[i, n] * _distance(problem, additive, train, test, i, n)
+        problem.slopes[slot, i] = total
