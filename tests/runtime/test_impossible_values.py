@@ -74,6 +74,11 @@ def test_a_scripts_own_calls_are_checked(tmp_path, capsys, old, new, cause):
     assert cause in refusal(capsys, tmp_path / "sternberg.toml")
 
 
+def test_a_script_in_place_of_its_protocol_is_named_as_the_mistake(tmp_path, capsys):
+    (tmp_path / "ours.py").write_text("import numpy")
+    assert "is a script. Give its protocol" in refusal(capsys, tmp_path / "ours.py")
+
+
 def test_one_frame_of_a_fast_monitor_is_accepted(tmp_path, capsys):
     rig = (ROOT / "experiments/rig.toml").read_text().replace("refresh_hz = 60", "refresh_hz = 240")
     (tmp_path / "rig.toml").write_text(rig)

@@ -113,6 +113,8 @@ def _bundled_script(task: str | None) -> Path | None:
 
 def find_task(name: str) -> Task:
     """`name` is a task's name, or the path of a protocol."""
+    if name.endswith(".py"):
+        raise InputError(f"{name} is a script. Give its protocol, such as {name[:-3]}.toml.")
     path: Path | None = Path(name)
     if not Path(name).is_file() and Path(name).suffix != ".toml":
         stem = name if experiment_file(f"{name}.toml") else name.lower().replace("-", "_")
