@@ -146,7 +146,7 @@ def _propose(point: Floats, lower: Floats, upper: Floats, damping: float, work: 
 def _cached(kernel_checksum: int) -> Callable[..., int]:
     """numba's cache watches this file and the values in a closure, but not `kernel`."""
 
-    @numba.njit(cache=True, **kernel.OPTIONS)
+    @numba.njit(cache=True, nogil=True, **kernel.OPTIONS)
     def descend(
         problem: Problem,
         links: kernel.Links,

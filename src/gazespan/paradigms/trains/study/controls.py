@@ -20,7 +20,6 @@ from gazespan.paradigms.trains.scoring.result import CHOSEN_MODEL
 from gazespan.paradigms.trains.study.key_effects import Child
 
 MIN_CHILDREN = 8
-_FEW = 60  # children, whom one process fits before others could start
 _PERFECT_ENCODING = "1-B"
 _AIC = Outcome("aic", "AIC", primary=True)
 CONTROLS = {
@@ -96,7 +95,7 @@ def claim_from(
         (trials[n], trials[other].training.gaze(), n)
         for n, other in zip(ring, np.roll(ring, 1), strict=True)
     ]
-    lost = np.array(parallel.each(control_costs, jobs, _FEW, "Fitting the controls"))
+    lost = np.array(parallel.each(control_costs, jobs, doing="Fitting the controls", threads=True))
     aic = pd.DataFrame(aics)
     costs = {
         "gaze-free": aic[list(gcm.STRATEGY_MODELS)].min(axis=1) - aic[CHOSEN_MODEL],
