@@ -158,6 +158,23 @@ def test_an_interaction_is_found_and_two_main_effects_are_not_one(interaction):
     assert all(f">{name}<" in svg for svg in drawn for name in curves)
 
 
+def test_a_third_group_has_no_part_in_the_tests_of_two_others():
+    people, is_b = np.divmod(np.arange(72), 2)
+    groups = np.array(["x", "y", "z"])[people % 3]
+    labels = pd.DataFrame({"person": people, "group": groups, "condition": is_b.astype(str)})
+    size = (people % 3) * (1 + 2 * is_b)
+    noise = np.random.default_rng(5).normal(size=(72, len(TIMES)))
+    everyone = Courses(TIMES, {"bias": noise + np.outer(size, DURING)}, labels)
+
+    def of_x_and_y(courses):
+        planned = comparisons(courses, ["condition"])
+        return [each for each in planned if ("y", "x") in (each.groups, each.pairs[0])]
+
+    with_z, without = map(of_x_and_y, (everyone, everyone.where(labels["group"] != "z")))
+    assert len(with_z) == 2 and [c.run(1) for c in with_z] == [c.run(1) for c in without]
+    assert set(with_z[1].courses_at(["0", "1"]).labels["group"]) == {"x", "y"}
+
+
 def test_an_interaction_in_the_pupil_names_opposite_shifts_of_the_groups_gaze():
     people, is_b = np.divmod(np.arange(48), 2)
     shift = is_b * np.where(people < 12, 1, -1)

@@ -1,7 +1,7 @@
 """Which of a cohort's time courses are compared, and what the comparisons find."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
@@ -69,7 +69,7 @@ class Comparison:
             (signal, pair), (first, last) = tested[cluster.course], times[cluster.columns][[0, -1]]
             p, caveat, follows = corrected(cluster.p, n_tests), "", False
             if pair and p < ALPHA:
-                own = self.courses.where(self.courses.labels[self.factor].isin(pair))
+                own = self.courses_at(pair)
                 if signal == PUPIL:
                     caveat = self._pupil_caveat(own, (first, last))
                 elif self.factor != GROUP and not self.groups:
@@ -79,6 +79,12 @@ class Comparison:
                 Found(signal, pair, first, last, cluster.mass, p, cluster.p, caveat, follows)
             )
         return found
+
+    def courses_at(self, levels: Collection[str]) -> Courses:
+        """The rows that are compared, at these `levels` of the factor."""
+        labels = self.courses.labels
+        in_groups = labels[GROUP].isin(self.groups) if self.groups else True
+        return self.courses.where(labels[self.factor].isin(levels) & in_groups)
 
     def _pupil_caveat(self, levels: Courses, span: Span) -> str:
         """For an interaction each group is checked too, since their confounds could cancel."""
@@ -149,11 +155,8 @@ def comparisons(courses: Courses, within: Sequence[str]) -> list[Comparison]:
                 every.append(Comparison(kind, signals, factor, pairs, by_level))
     within_people = list(every)
     for pair in _pairs(sorted(set(people.labels[GROUP]) - {""})):
-        both = people.where(people.labels[GROUP].isin(pair))
-        every += [Comparison(kind, signals, GROUP, [pair], both) for kind, signals in kinds.items()]
-        for each in within_people:
-            own = each.courses.where(each.courses.labels[GROUP].isin(pair))
-            every.append(replace(each, courses=own, groups=pair))
+        every += [Comparison(kind, own, GROUP, [pair], people) for kind, own in kinds.items()]
+        every += [replace(each, groups=pair) for each in within_people]
     if BIAS in kinds:
         every.append(Comparison(BIAS, [BIAS], ZERO, [()], people))
     return [each for each in every if corrected(each.least_p, 1) < ALPHA]

@@ -26,12 +26,18 @@ from gazespan.lab.scoring.session_tables import SHARED, TRIALS
 from gazespan.lab.scoring.stamp import REPORT, stored_result
 from gazespan.lab.script_version import as_one_series
 from gazespan.lab.tasks import BUILT_IN, ParadigmType, find_paradigm, paradigm_of
-from gazespan.paradigms.paradigm import Paradigm
 from gazespan.store.layout import DERIVED, EVENTS
 from gazespan.store.reader import read_header
 from gazespan.study.entries import Entry, Folder, Study
 
 _FEW = 4  # sessions: starting more processes would not pay
+
+
+class _Opened(NamedTuple):
+    header: Header
+    kind: ParadigmType
+    options: Mapping[str, Any]
+    own_task: str | None  # what the user named, if it is this session's task
 
 
 class _SessionFiles(NamedTuple):
@@ -58,8 +64,8 @@ def read_sessions(
     """
     named = find_paradigm(task)[0] if task else None
     is_filter = named in BUILT_IN or bool(task and not task.endswith((".py", ".toml")))
-    study, opened, jobs = Study(root, options, []), {}, {}
-    scored: dict[Path, _SessionFiles | str] = {}
+    study, opened, examples = Study(root, options, []), {}, {}
+    scored: dict[Path, _SessionFiles | str] = {}  # or why a session cannot be read
     for folder in folders:
         try:
             header = read_header(folder)
@@ -67,35 +73,34 @@ def read_sessions(
                 continue
             own_task = task if header.task == named else None
             paradigm = paradigm_of(header, folder, own_task)
-            opened[folder] = header, paradigm
-            own_options = lasting_options(folder, type(paradigm), options)
-            jobs[folder] = folder, own_options, own_task, scratch
         except (InputError, OSError) as error:
             scored[folder] = str(error)
+        else:
+            examples[kind := type(paradigm)] = paradigm
+            opened[folder] = _Opened(header, kind, lasting_options(folder, kind, options), own_task)
 
-    checks = [(f, *opened[f], own_options, scratch) for f, own_options, *_ in jobs.values()]
+    checks = [(folder, each, scratch) for folder, each in opened.items()]
     stored = parallel.each(_stored, checks, _FEW, "Reading sessions", threads=True)
-    scored |= {folder: found for folder, found in zip(jobs, stored, strict=True) if found}
+    scored |= {folder: found for folder, found in zip(opened, stored, strict=True) if found}
     study.n_reused = sum(isinstance(found, _SessionFiles) for found in stored)
-    stale = {folder: job for folder, job in jobs.items() if folder not in scored}
+    stale = {folder: each for folder, each in opened.items() if folder not in scored}
     if in_parallel := len(stale) > _FEW:
-        for paradigm in {type(opened[f][1]): opened[f][1] for f in stale}.values():
-            paradigm.analysis.warm_up(paradigm.protocol)  # or every worker would compile for itself
-    fresh = parallel.each(_score, list(stale.values()), _FEW, "Fitting models")
-    scored.update(zip(stale, fresh, strict=True))
+        for kind in {each.kind for each in stale.values()}:
+            kind.analysis.warm_up(examples[kind].protocol)  # or every worker would compile
+    jobs = [(folder, each.options, each.own_task, scratch) for folder, each in stale.items()]
+    scored.update(zip(stale, parallel.each(_score, jobs, _FEW, "Fitting models"), strict=True))
     if in_parallel:
         parallel.stop_workers()
 
     for source, folder in sorted((f.relative_to(root).as_posix(), f) for f in scored):
         if isinstance(outcome := scored[folder], str):
-            who = opened[folder][0].participant if folder in opened else ""
+            who = opened[folder].header.participant if folder in opened else ""
             entry = Entry(
                 source=source, participant=who, visit="", result=Result(), trials=pd.DataFrame
             )
             entry.exclude("unreadable", outcome)
         else:
-            header, paradigm = opened[folder]
-            entry = _entry(source, folder, header, type(paradigm), outcome)
+            entry = _entry(source, folder, opened[folder], outcome)
         study.entries.append(entry)
     if not study.entries:
         raise InputError(f"{root} has no session of {named}. Check --task, or leave it out.")
@@ -144,12 +149,10 @@ def _geometry(header: Header) -> str:
     )
 
 
-def _stored(
-    folder: Path, header: Header, paradigm: Paradigm[Any], options: Mapping[str, Any], scratch: Path
-) -> _SessionFiles | str | None:
+def _stored(folder: Path, opened: _Opened, scratch: Path) -> _SessionFiles | str | None:
     """Return a session's stored result if it is current, or why the session cannot be read."""
     try:
-        if not (stored := stored_result(folder, header, type(paradigm), options)):
+        if not (stored := stored_result(folder, opened.header, opened.kind, opened.options)):
             return None
         result, files = stored
         return _SessionFiles(result, _copy(files, scratch), folder / DERIVED / REPORT)
@@ -181,13 +184,12 @@ def _copy(files: Mapping[str, bytes], scratch: Path) -> Path:
     return folder
 
 
-def _entry(
-    source: str, folder: Path, header: Header, kind: ParadigmType, found: _SessionFiles
-) -> Entry:
+def _entry(source: str, folder: Path, opened: _Opened, found: _SessionFiles) -> Entry:
     def trials() -> pd.DataFrame:
         rows = pd.read_csv(found.tables / TRIALS.file, keep_default_na=False, na_values=[""])
         return rows[(rows["status"] == "completed") & ~rows["practice"].astype(bool)]
 
+    header, kind = opened.header, opened.kind
     scored = SessionResult.from_plain(found.plain, kind.result_model)
     with (folder / EVENTS).open("rb") as log:
         log_start, log_bytes = log.read(80), log.seek(0, os.SEEK_END)

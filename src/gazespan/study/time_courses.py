@@ -180,7 +180,7 @@ def _interaction_charts(tested: _Tested, facts: CourseFacts) -> Iterator[Chart]:
     for comparison, clusters in tested.items():
         if comparison.groups and (found := _differing(clusters)):
             factor, levels = comparison.factor, {name for each in found for name in each.levels}
-            own = comparison.courses.where(comparison.courses.labels[factor].isin(levels))
+            own = comparison.courses_at(levels)
             level = ("visit " if factor == "visit" else "") + own.labels[factor]
             labels = own.labels.assign(curve=own.labels[GROUP] + ", " + level)
             own = Courses(own.times_ms, {c.signal: own.signals[c.signal] for c in found}, labels)
