@@ -158,6 +158,14 @@ def test_an_interaction_is_found_and_two_main_effects_are_not_one(interaction):
     assert all(f">{name}<" in svg for svg in drawn for name in curves)
 
 
+def test_a_group_of_three_gets_no_lower_p_than_the_ways_of_choosing_it_allow():
+    is_few = np.arange(20) < 3
+    labels = {"person": np.arange(20), "group": np.where(is_few, "few", "many"), "condition": ""}
+    pupil = np.random.default_rng(5).normal(size=(20, len(TIMES))) + 10 * np.c_[is_few]
+    (between,) = comparisons(Courses(TIMES, {"pupil": pupil}, pd.DataFrame(labels)), [])
+    assert between.run(5)[0].p_uncorrected >= 2 / 1140  # 20 choose 3
+
+
 def test_a_third_group_has_no_part_in_the_tests_of_two_others():
     people, is_b = np.divmod(np.arange(72), 2)
     groups = np.array(["x", "y", "z"])[people % 3]

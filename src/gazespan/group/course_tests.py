@@ -64,6 +64,8 @@ class Comparison:
         tested = [(signal, pair) for signal in self.signals for pair in self.pairs]
         times = self.courses.times_ms[self.courses.times_ms >= 0]
         clusters = cluster_test(self._samples(), n_tests, _LEAST_ERROR.get(self.kind, 0))
+        # A bootstrap can give a very small group a lower p than so few people can support.
+        clusters = [each._replace(p=max(each.p, self.least_p)) for each in clusters]
         surviving, found = [c for c in clusters if corrected(c.p, n_tests) < ALPHA], []
         for cluster in surviving or clusters[:1]:
             (signal, pair), (first, last) = tested[cluster.course], times[cluster.columns][[0, -1]]
