@@ -28,7 +28,7 @@ Start = Annotated[str | None, option("MESSAGE", "What begins a trial, if not TRI
 End = Annotated[str | None, option("MESSAGE", "What ends a trial, if not TRIAL_RESULT.", "--end")]
 Columns = Annotated[
     Repeated,
-    option("ROLE=NAME", "A table's column for time_ms, x, y, pupil, trial or message.", "--column"),
+    option("ROLE=NAME", "A table's column for a role, such as time_ms, x, y or trial.", "--column"),
 ]
 PxPerDeg = Annotated[
     float | None,

@@ -57,6 +57,8 @@ class Announced:
 
     trial_id: str = ""
     areas: dict[str, Area] = field(default_factory=dict)
+    shapes: dict[tuple[str, str], Area] = field(default_factory=dict)  # by number and label
+    result: str = ""  # of its TRIAL_RESULT
     aborted: bool = False
 
 

@@ -1,5 +1,6 @@
 """A table of samples from any tracker."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -19,18 +20,24 @@ from gazespan.gaze.recordings.recording import (
     RecordingBlock,
     as_samples,
 )
-from gazespan.tables.codes import Floats, is_blank, numbers, plain_label
+from gazespan.tables.codes import TRUTH, Floats, decode, is_blank, numbers, plain_label, to_number
+from gazespan.tables.files import column_key
 from gazespan.tables.reading import each_text, find_column, read_table, refuse
+from gazespan.tables.trial_table import combined, varies_within
 
 Rows = NDArray[np.intp]
 
 _MS_IN = {"time_ms": 1.0, "time_s": 1000.0, "time_us": 0.001}
-_ROLES = (*_MS_IN, "x", "y", "pupil", "trial", "message")
+_ROLES = (*_MS_IN, "x", "y", "pupil", "valid", "trial", "message")
 _SLOWEST_HZ, _FASTEST_HZ = 5, 2500  # under a thousandfold apart, so a wrong unit always shows
 _LATEST_MS = 1e14  # later times have lost their fractions
 _OFF_BEAT = 0.6  # of a period; any time between two samples is within half of one
-_MOST_EVENTS = 5  # rows between two samples
-_LOST_AT = (0, -1, -9999, -32768)  # what trackers write for both x and y when they have neither
+_FAR_PX = 9999  # beyond any screen, where trackers put a lost eye
+_LEAST_CONFIDENCE = 0.6
+_FEWEST_UNEVEN_HZ = 10  # slower rows, if uneven, are fixations
+# The keys of columns that trackers' own exports have.
+_SOURCE = r"(participant|subject|subj|sub|ppt|recording(session)?|eye)(id|no|nr|number|name|label)?"
+_VALIDITY = r"bpogv|confidence|worn"
 
 
 def read_sample_table(path: Path, named: Mapping[str, str]) -> Recording:
@@ -51,11 +58,12 @@ class _Table:
         self._ms = numbers(self._cells(self._unit)) * _MS_IN[self._unit]
 
     def read(self) -> Recording:
+        self._refuse_several_sources()
         self._drop_events()
-        samples, texts, names = self._samples(), self._texts("message"), self._texts("trial")
         has_time, has_x = ~np.isnan(self._ms), ~is_blank(self._cells("x"))
         is_no_time = (has_x & ~has_time) | (abs(self._ms) > _LATEST_MS)
         refuse(self._cells(self._unit), is_no_time, "is no time. Give each sample one.")
+        samples, texts, names = self._samples(), self._texts("message"), self._texts("trial")
         is_sample = has_time & (has_x | (texts == ""))  # a message may have a row of its own
         named = np.flatnonzero(is_sample | (has_time & (names != "")))
         firsts = named[1:][names[named[1:]] != names[named[:-1]]]
@@ -67,7 +75,11 @@ class _Table:
         for rows, own_steps in zip(stretches, steps, strict=True):
             own, sent = rows[is_sample[rows]], rows[has_time[rows] & (texts[rows] != "")]
             block = self._block(samples[own], own_steps, rate_hz)
-            messages = list(map(Message, self._ms[sent].tolist(), texts[sent]))
+            messages = [  # Data Viewer joins those of one sample
+                Message(ms, part.strip())
+                for ms, text in zip(self._ms[sent].tolist(), texts[sent], strict=True)
+                for part in text.split(";")
+            ]
             recording.blocks.append(block)
             if name := plain_label(names[own[0]]):
                 trial = RecordedTrial([block], name, block.start_s, block.end_s)
@@ -94,16 +106,29 @@ class _Table:
             raise InputError(f"--column gives '{found['x']}' as both x and y. Give each its own.")
         return {role: name for role, name in found.items() if name}
 
+    def _named_like(self, pattern: str) -> list[str]:
+        return [name for name in self._frame if re.fullmatch(pattern, column_key(name))]
+
+    def _refuse_several_sources(self) -> None:
+        for name in set(self._named_like(_SOURCE)) - {self._columns.get("trial")}:
+            if len(levels := self._frame[name][~is_blank(self._frame[name])].unique()) > 1:
+                raise InputError(
+                    f"{self._path.name} holds several people, recordings or eyes: '{name}' is "
+                    f"{some(levels)}. Give each a file of its own. Or rename that column."
+                )
+
     def _drop_events(self) -> None:
-        """Rows such as Tobii's for a key press. As lost samples, each would cost margins."""
+        """Rows such as a key press or a mouse's. As lost samples, each would cost margins."""
         with_gaze = pd.Series(self._ms).mask(no_gaze := is_blank(self._cells("x")))
-        # Further off, gaze may be on another trial's clock.
-        before, after = with_gaze.ffill(limit=_MOST_EVENTS), with_gaze.bfill(limit=_MOST_EVENTS)
+        clock = combined(self._texts("trial"))  # each trial may have its own
+        before, after = with_gaze.groupby(clock).ffill(), with_gaze.groupby(clock).bfill()
         nearest = np.fmin(abs(self._ms - before), abs(self._ms - after))
-        is_near = (nearest < _OFF_BEAT * with_gaze.diff().median()).to_numpy()
-        if (is_event := no_gaze & is_near & (self._texts("message") == "")).any():
-            rows = count(is_event.sum(), "row")
-            self._notes.append(f"Left out {rows} with no gaze, too near a sample to be a lost one.")
+        is_event = no_gaze & (nearest < _OFF_BEAT * with_gaze.dropna().diff().median()).to_numpy()
+        for name in self._named_like("type|sensor"):  # SMI's and Tobii's
+            if (own := self._frame[name].isin(["SMP", "Eye Tracker"]).to_numpy()).any():
+                is_event = ~own
+        if (is_event := is_event & (self._texts("message") == "")).any():
+            self._notes.append(f"Left out {count(is_event.sum(), 'row')} of events, not samples.")
             self._frame, self._ms = self._frame[~is_event], self._ms[~is_event]
 
     def _cells(self, role: str) -> pd.Series:
@@ -114,25 +139,48 @@ class _Table:
             return np.full(len(self._frame), "", object)
         return np.where(is_blank(self._cells(role)), "", each_text(self._cells(role), plain_label))
 
+    def _pupil(self) -> Floats:
+        """A size of 3,764 cannot show that its comma is a decimal one, but another column may."""
+        texts = (text for _, cells in self._frame.items() for text in cells.cat.categories[:100])
+        has_commas = any(re.fullmatch(r"-?\d+,(\d\d?|\d{4,})", text) for text in texts)
+        cells = self._cells("pupil")
+        return numbers(cells.str.replace(",", ".") if has_commas else cells)
+
     def _samples(self) -> Samples:
         x, y = numbers(self._cells("x")), numbers(self._cells("y"))
-        if (coded := (x == y) & np.isin(x, _LOST_AT)).any():
-            x[coded] = np.nan
-            at = f"{y[coded][0]:g}"
-            self._notes.append(f"Taken as lost: {count(coded.sum(), 'sample')} at {at}, {at}.")
-        seen = np.maximum(abs(x), abs(y))[~np.isnan(x + y)]
-        if len(seen) and np.mean((seen > 0) & (seen < 1)) > 0.9:
-            raise InputError(
-                f"In {self._path.name}, x and y look like fractions of the screen. Multiply them "
-                "by its width and height, so that they are pixels."
-            )
+        # No eye stays on one exact spot beyond the screen's corner.
+        is_code = (np.maximum(x, y) <= 0) & ((x == y) | pd.Series(x + 1j * y).duplicated(False))
+        if (coded := np.asarray(is_code) | (np.maximum(abs(x), abs(y)) >= _FAR_PX)).any():
+            at = f"{x[coded][0]:g}, {y[coded][0]:g}"
+            self._notes.append(f"Taken as lost: {count(coded.sum(), 'sample')}, first at {at}.")
+        x[coded | self._invalid()] = np.nan
+        seen = np.column_stack([x, y])[~np.isnan(x + y)]
+        for unlike_pixels, most, what in (
+            ((abs(seen) < 100).all(axis=1), 0.9, "fractions of the screen, or degrees"),
+            ((seen < 0).any(axis=1), 0.5, "distances from the screen's centre"),
+        ):
+            if unlike_pixels.sum() > most * len(seen):
+                raise InputError(
+                    f"In {self._path.name}, x and y look like {what}. Turn them into pixels from "
+                    "the top left."
+                )
         pupil = self._pupil() if "pupil" in self._columns else x * np.nan
         return as_samples(self._ms, {"left": (x, y, np.where(pupil > 0, pupil, np.nan))})
 
-    def _pupil(self) -> Floats:
-        """Sizes such as 3,764 cannot show by themselves that the comma is a decimal one."""
-        cells, has_commas = self._cells("pupil"), "," in "".join(self._cells("x").unique())
-        return numbers(cells.str.replace(",", ".") if has_commas else cells)
+    def _invalid(self) -> NDArray[np.bool_]:
+        """Some trackers go on giving a position when they have lost the eye, and mark it."""
+        given = self._columns.get("valid")
+        for name in [given] if given else self._named_like(_VALIDITY):
+            cells = self._frame[name]
+            words = decode(cells, TRUTH | {"valid": 1, "invalid": 0})
+            marks = np.fmax(words, each_text(cells, to_number))
+            unknown = ~((marks >= 0) & (marks <= 1)) & ~is_blank(cells)
+            refuse(cells, unknown & bool(given), "is not true, false or from 0 to 1. Recode it.")
+            is_rating = not given and not varies_within(combined(self._texts("trial")), cells).any()
+            if not (unknown.any() or is_rating) and (invalid := marks < _LEAST_CONFIDENCE).any():
+                self._notes.append(f"Taken as lost: {count(invalid.sum(), 'sample')}, by '{name}'.")
+                return np.asarray(invalid)
+        return np.zeros(len(self._frame), bool)
 
     def _steps(self, rows: Rows) -> Floats:
         if (early := (steps := np.diff(self._ms[rows])) <= 0).any():
@@ -157,6 +205,9 @@ class _Table:
                 "rate cannot be told from lost samples. Give times with fractions of a millisecond."
             )
         if _SLOWEST_HZ <= (rate_hz := _rate_hz(steps)) <= _FASTEST_HZ:
+            short, long = np.percentile(steps, [25, 75])
+            if rate_hz < _FEWEST_UNEVEN_HZ and long > 1.3 * short:
+                raise InputError(f"{name} has slow, uneven rows, like fixations. Give the samples.")
             return rate_hz
         remedy = f"Give the samples' own times, at {_SLOWEST_HZ} to {_FASTEST_HZ} Hz."
         for unit, ms in _MS_IN.items():

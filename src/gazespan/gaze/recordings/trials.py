@@ -15,10 +15,13 @@ from gazespan.gaze.recordings.variables import trial_variables
 from gazespan.store.layout import VIEWER
 
 TRIAL_START, TRIAL_END = "TRIALID", "TRIAL_RESULT"
-_ABORTED = ("1", "2", "3", "-1")  # pylink's codes for repeat, skip, abort and error
+_STOP_CODES = ("1", "2", "3")  # pylink's, for repeat, skip and abort
+_STOPPED = ("TRIAL ABORTED", "TRIAL REPEATED", "TRIAL ERROR")
+_MOST_STOPPED = 0.4  # of the trials
 _MAX_AREA_FILE_BYTES = 1_000_000
 _NUMBER = r"-?\d{1,9}(?:[.,]\d+)?"
 _BOXED = re.compile(rf"(RECTANGLE|ELLIPSE)\s+(\d+)((?:\s+{_NUMBER}){{4}})(?:\s+(.*))?")
+_TIMED = re.compile(r"\s*(-?\d+\s+-?\d+)\s")  # when an area begins and ends
 _FREEHAND = re.compile(r"(FREEHAND)\s+(\d+)((?:\s+-?[\d.]+,\s?-?[\d.]+){3,})(?:\s+(.*))?")
 
 
@@ -70,21 +73,26 @@ def _between_messages(
     starts: list[int] = []
     announced = for_all = Announced()
     messages = recording.messages
-    heeded = tuple(w.casefold() for w in (start, end, TRIAL_START, TRIAL_END, "IAREA", "!V IAREA"))
+    heeded = tuple(w.casefold() for w in (start, end, "TRIAL", "IAREA", "!V IAREA"))
     for position, (tracker_ms, text) in enumerate(messages):
         if not text.casefold().startswith(heeded):  # most are variables
             continue
         if (trial_id := after(text, TRIAL_START)) is not None:
-            announced = Announced(trial_id, dict(for_all.areas))
+            announced = Announced(trial_id, dict(for_all.areas), dict(for_all.shapes))
+        elif text in _STOPPED:
+            announced.aborted = True
         elif (result := after(text, TRIAL_END)) is not None:
-            announced.aborted = result in _ABORTED
+            announced.result = result
+            announced.aborted |= result == "-1"  # pylink's code for an error
         elif with_areas and (described := _area_in(text)):
-            _add_areas(recording, described, announced.areas)
+            _add_areas(recording, described, announced)
         name, ends = after(text, start), after(text, end) is not None
         if trials and trials[-1].offset == math.inf and (ends or name is not None):
             trials[-1].offset, trials[-1].has_end = tracker_ms / 1000, ends
             trials[-1].messages = messages[starts[-1] : position + 1 if name is None else position]
         if name is not None:
+            if not announced.trial_id:  # the trials then share their areas, but not their result
+                announced = Announced("", announced.areas, announced.shapes)
             trials.append(
                 RecordedTrial(recording.blocks, name, tracker_ms / 1000, math.inf, announced)
             )
@@ -97,6 +105,7 @@ def _between_messages(
     recording.notes.extend(notes)
     for trial, own in zip(trials, variables, strict=True):
         trial.variables = own
+    _mark_aborted(trials, recording.notes)
     _name(trials)
     if backwards := next((trial for trial in trials if trial.offset < trial.onset), None):
         raise InputError(
@@ -104,6 +113,19 @@ def _between_messages(
             "are out of order. Convert the EDF again."
         )
     return _numbered(trials)
+
+
+def _mark_aborted(trials: list[RecordedTrial], notes: list[str]) -> None:
+    """Many scripts put the button or the accuracy in TRIAL_RESULT, where pylink has its codes."""
+    coded = [trial for trial in trials if trial.announced.result in _STOP_CODES]
+    if len(coded) > max(_MOST_STOPPED * len(trials), 2):
+        notes.append(
+            f"TRIAL_RESULT is 1, 2 or 3 in {len(coded)} of {len(trials)} trials, so it is taken "
+            "for the answer, and not for a sign that the trial was aborted."
+        )
+        coded = [trial for trial in coded if trial.variables.get("status") == "aborted"]
+    for trial in coded:
+        trial.announced.aborted = True
 
 
 def _name(trials: list[RecordedTrial]) -> None:
@@ -133,8 +155,8 @@ def _area_in(text: str) -> str | None:
     return None if f"FILE {VIEWER}/" in text else after(text, "!V IAREA")
 
 
-def _add_areas(recording: Recording, described: str, areas: dict[str, Area]) -> None:
-    file = after(described, "FILE")
+def _add_areas(recording: Recording, described: str, announced: Announced) -> None:
+    file, areas = after(described, "FILE"), announced.areas
     for line in _area_lines(recording, file) if file else [described]:
         if not (found := _BOXED.fullmatch(line) or _FREEHAND.fullmatch(line)):
             raise InputError(
@@ -150,6 +172,11 @@ def _add_areas(recording: Recording, described: str, areas: dict[str, Area]) -> 
             box = min(left, right), min(top, bottom), max(left, right), max(top, bottom)
             area = Area(box, "ellipse" if shape == "ELLIPSE" else "rectangle")
         name = (label or number).strip('"')
+        if announced.shapes.setdefault((number, name), area) != area:
+            raise InputError(
+                f"{recording.path} gives the interest area '{name}' two places for one trial. It "
+                "may move, or be sent ahead of its TRIALID. Give areas that stay still with --aoi."
+            )
         clashes = name in NOT_AOIS or areas.get(name, area) != area  # two areas may share a label
         areas[f"{name} ({number})" if clashes else name] = area
 
@@ -164,5 +191,10 @@ def _area_lines(recording: Recording, name: str) -> list[str]:
         )
     content = path.read_bytes()
     lines = content.decode(encoding_of(content), "replace").splitlines()
+    if len({found[1] for line in lines if (found := _TIMED.match(line))}) > 1:
+        raise InputError(
+            f"The interest areas in {name} come and go within a trial. Give those of one display "
+            "with --aoi, and its messages with --start and --end."
+        )
     untimed = (re.sub(r"^\s*(-?\d+\s+)*", "", line).strip() for line in lines)
     return [line for line in untimed if line and not line.startswith("#")]
