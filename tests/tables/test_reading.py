@@ -81,7 +81,9 @@ def test_folder_joins_files_and_names_those_it_skips(tmp_path):
         ["4", "1", "a.csv"],
         ["6", "", "b.tsv"],
     ]
-    assert frame.attrs["notes"] == ["Skipped, as they hold no trials: crashed.csv, readme.txt."]
+    assert frame.attrs["notes"] == [
+        "Skipped, as no trials were found in them: crashed.csv, readme.txt."
+    ]
 
 
 def test_a_file_that_cannot_be_read_is_not_said_to_hold_no_trials(tmp_path):

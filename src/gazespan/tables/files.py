@@ -90,7 +90,7 @@ def read_file(
         text, notes = read_text(path)
         text = text.replace("\ufeff", "")  # files that were joined keep their byte-order marks
         if path.suffix.lower() == ".json" or re.match(r'\s*(\[\s*)?\{\s*"', text):
-            records = formats.read_json(path, text)
+            records = formats.read_json(path, text, lambda names: n_wanted(names, wanted))
             check_size(path, len(records), len(set().union(*records)))
             grid = formats.as_grid(pd.DataFrame(records, dtype=object))
         else:
@@ -99,6 +99,11 @@ def read_file(
         return grid, notes
     grid = _from_header(path, grid, wanted)
     header = grid.iloc[0].str.strip()
+    if (header.str.endswith("_raw") & header.shift(-1).eq("")).any():
+        raise NoTable(
+            f"{path.name} is PsychoPy's summary of a loop, with a row for each condition. Give "
+            "the CSV file that has a row for each trial."
+        )
     header = header[header != ""]
     uses = header.groupby(header).cumcount() + 1
     names = header.where(uses == 1, [f"{name} ({uses[place]})" for place, name in header.items()])

@@ -71,7 +71,7 @@ def read_files(
     if failed:
         notes.append(f"Could not read: {some(failed)}. If they hold trials, save them as CSV.")
     if skipped := [name for name in names if name not in tables and name not in failed]:
-        notes.append(f"Skipped, as they hold no trials: {some(skipped)}.")
+        notes.append(f"Skipped, as no trials were found in them: {some(skipped)}.")
     stems = {
         Path(name).with_suffix("")
         for name, table in tables.items()

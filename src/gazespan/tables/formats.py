@@ -4,6 +4,7 @@ import json
 import re
 import warnings
 import zipfile
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,9 @@ WORKBOOKS = (".xlsx", ".xlsm")
 MAX_UNPACKED_MEGABYTES = 500
 MAX_JSON_MEGABYTES = 100  # parsed, it takes many times as much
 _MAX_SHEET_COLUMNS = 2000
+
+Record = dict[str, Any]
+CountWanted = Callable[[Iterable[str]], int]
 
 
 class NoTable(InputError):
@@ -60,24 +64,45 @@ def read_sheets(path: Path) -> dict[str, pd.DataFrame]:
     raise InputError(f"{path.name} unpacks to over {MAX_UNPACKED_MEGABYTES} MB. Save it as CSV.")
 
 
-def read_json(path: Path, text: str) -> list[dict[str, Any]]:
-    """The records in `text`: jsPsych's list of trials, or a list or a trial on each line."""
+def read_json(path: Path, text: str, n_wanted: CountWanted) -> list[Record]:
+    """The records in `text`, which may have a list or a record on each line.
+
+    `n_wanted` counts the names that a trial may have, among a record's keys.
+    """
     if len(text) > MAX_JSON_MEGABYTES * 1e6:
         raise InputError(f"{path.name} is over {MAX_JSON_MEGABYTES} MB. Split it, or save a CSV.")
     listed = "[" + re.sub(r"(?<=[\]}])([ \t]*\n\s*)(?=[\[{])", r",\1", text) + "]"
     try:
-        parts = json.loads(listed, parse_int=str)
+        parts = enumerate(json.loads(listed, parse_int=str), 1)
+        lists = [found for n, part in parts for found in _lists(part, str(n), n_wanted)]
     except (ValueError, RecursionError) as error:
         # A broken list may be someone's trials, so it is never skipped.
         kind = InputError if re.search(r"\[\s*[\[{]", text) else NoTable
         raise kind(f"{path.name} is not whole JSON ({error}). Mend it, or move it away.") from None
-    lists = [part.get("trials", [part]) if isinstance(part, dict) else part for part in parts]
-    are_records = (type(each) is list and all(type(row) is dict for row in each) for each in lists)
-    if not all(are_records) or sum(map(len, lists)) < 2:
+    if sum(len(rows) for _, rows in lists) < 2:
         raise NoTable(f"{path.name} holds no list of trials. Save one, as jsPsych does, or a CSV.")
-    if sum(len(each) > 1 for each in lists) > 1:  # JATOS gives each run a line
-        return [row | {"json_list": n} for n, each in enumerate(lists, 1) for row in each]
-    return [row for each in lists for row in each]
+    if sum(len(rows) > 1 for _, rows in lists) > 1:  # they may be different people's
+        return [row | {"json_list": place} for place, rows in lists for row in rows]
+    return [row for _, rows in lists for row in rows]
+
+
+def _lists(node: object, place: str, n_wanted: CountWanted) -> list[tuple[str, list[Record]]]:
+    """The lists of records in `node`, by their place, with the values that stand beside them."""
+    if isinstance(node, list):
+        if records := [row for row in node if isinstance(row, dict)]:
+            return [(place, records)]
+        node = dict(enumerate(node, 1)) if any(type(each) is list for each in node) else None
+    if not isinstance(node, dict):
+        return []
+    beside = {key: value for key, value in node.items() if not isinstance(value, list | dict)}
+    found = [
+        (inner, [beside | row for row in rows])
+        for key, value in node.items()
+        for inner, rows in _lists(value, f"{place}/{key}", n_wanted)
+        # A trial may hold a list too, such as its mouse's path.
+        if len(rows) > 1 and n_wanted(set().union(*rows)) >= n_wanted(beside)
+    ]
+    return found or [(place, [node])]
 
 
 def _spss(path: Path) -> dict[str, Any]:

@@ -16,7 +16,7 @@ CONDITION = (
 _TASK = r"task(name|type)?|paradigm|exp(eriment)?name"
 _OF_A_PERSON = (
     r"(expt?|experiment|study|site|lab|cohort|school)(no|nr|number|id)?|age|sex|gender"
-    rf"|{FOLDER}|jsonlist|struct"
+    rf"|(prolific)?pid|(worker|jatos(study)?result)id|{FOLDER}|jsonlist|struct"
 )
 
 
@@ -43,6 +43,7 @@ def refuse_mixtures(table: TrialTable, person: Ints, sitting: Ints) -> None:
     doubts = [(name, person, "several tasks") for name in table.unsettled(_TASK)]
     for name in filter(table.comes_in_runs, table.unsettled(_OF_A_PERSON)):
         doubts.append((name, sitting, "different people with one ID"))
+    doubts += [(name, table.trials, "answers to one trial") for name in table.unsettled("attempt")]
     for column, within, what in doubts:
         mixed = varies_within(within, table.codes(column))
         first = quoted(f"{column}={table.frame[column].iloc[0]}")

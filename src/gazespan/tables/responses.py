@@ -6,18 +6,30 @@ import numpy as np
 import pandas as pd
 
 from gazespan.core.errors import InputError
-from gazespan.core.words import quoted
-from gazespan.tables.codes import Floats, is_blank, numbers_among_strays, plain_code, to_number
+from gazespan.core.words import listed, quoted
+from gazespan.tables.codes import (
+    RIGHT,
+    TRUTH,
+    Floats,
+    decode,
+    is_blank,
+    numbers_among_strays,
+    plain_code,
+    to_number,
+)
 from gazespan.tables.files import column_key
-from gazespan.tables.reading import each_text
+from gazespan.tables.reading import each_text, refuse
 from gazespan.tables.trial_table import Flags, TrialTable, combined, total_within
 
 NO_ANSWER_HINT = "For a time-out, give --response CODE=missed; to leave it out, CODE=drop."
 RT = r"((resp|response)?rts?|(reaction|response|resp)time|latency)(ms|msec|s|sec)?"
 _SCREEN = r"task(name|type)?|trial(type|part)|testpart|(screen|event|zone)(name|type)?|sender|phase"
+_KEY = r"keys?|keypress(ed)?|resp"
+_TIMED_OUT = r"(is)?(timed?out|tooslow|noresponse)"
 _THOUSANDS = re.compile(r"([1-9]\d?)([.,'’\s])(\d{3}(?:(?!\2)[.,]\d+)?)")
-_LONGEST_MEDIAN_S = 30  # a median above this is in milliseconds
+_LONGEST_MEDIAN_S = 30  # a median above this is in a smaller unit
 _SHORTEST_MEDIAN_MS = 5  # among milliseconds; even a key that is held down repeats more slowly
+_UNITS = {1: "seconds", 1e3: "milliseconds", 1e6: "microseconds"}  # by how many make a second
 _MOST_BLANK = 0.4  # a table with more may have a row for each screen
 
 
@@ -49,6 +61,10 @@ def read_unanswered(table: TrialTable, role: str) -> Flags:
 
     for screen in table.named_like(_SCREEN):  # a fixation's row is no missed trial
         silent = total_within(table.codes(screen), meanings() != "blank") == 0
+        # Gorilla saves a time-out as a row of the time limit's, in a trial that has no answer.
+        limit = table.equal_to(screen, "timelimit_screen")
+        limit &= total_within(table.trials, meanings() != "blank") == 0
+        silent &= ~limit | pd.Series(combined(table.trials, limit)).duplicated("last").to_numpy()
         table.drop(silent, f"of screens that take no response, as column '{screen}' shows")
     meant = meanings()
     blank = (meant == "blank") & ~table.values["n_missed"].to_numpy(bool)
@@ -59,13 +75,27 @@ def read_unanswered(table: TrialTable, role: str) -> Flags:
             f"not trials, give --where {quoted(column + '!=')}. If they are, say what a blank "
             "means, as in --response NA=missed --response None=missed."
         )
+    # Each PsychoPy routine has columns of its own, so a blank may be an answer that lies elsewhere.
+    ending = re.escape(column_key(column.partition(".")[2]))
+    for other in table.named_like(".+" + ending) if ending else ():
+        if is_blank(cells := table.frame[other])[meant != "blank"].all():
+            problem = (
+                f"may be the answer, as '{column}' is blank there. If those rows are practice or "
+                f"another task, give --where {quoted(other + '=')}. If they are this task's, merge "
+                "the two columns. If they are misses, give --response NA=missed "
+                "--response None=missed."
+            )
+            refuse(cells, blank & responds & ~is_blank(cells), problem)
     missed = blank | (meant == "missed") | table.values["n_missed"].to_numpy(bool)
     if (times := _response_times(table, column)) is not None:
         missed |= _timed_out(table, column, times, ~missed)
     # PsychoPy and E-Prime mark no answer as wrong, but leave its key empty.
-    for keys in table.named_like(_stem(column) + "(keys|resp)") if role == "correct" else ():
+    for keys in table.named_like(f"{_stem(column)}({_KEY})") if role == "correct" else ():
         no_key = is_blank(table.frame[keys])
-        missed |= no_key & table.equal_to(column, "0") & ~no_key.all()
+        missed |= no_key & (decode(table.frame[column], RIGHT) == 0) & ~no_key.all()
+    for flag in table.named_like(_TIMED_OUT):
+        late = decode(table.frame[flag], TRUTH | {"": 0})
+        missed |= (late == 1) & (late == 0).any() & ~np.isnan(late).any()  # or it is the deadline
     table.values["n_missed"], table.values["unwanted"] = missed.astype(np.int64), meant == "drop"
     return np.asarray(~missed & (meant != "drop"))
 
@@ -79,11 +109,21 @@ def _response_times(table: TrialTable, answers: str) -> Floats | None:
     """The times in seconds. Where they can be read without doubt, it sets `rt_s`."""
     named = [table.require("rt")] if "rt" in table.names else []
     columns = named or table.named_like(_stem(answers) + RT) or table.named_like(RT)
+    if len(columns) > 1:
+        table.notes.append(
+            f"Response times were not read. For {listed(columns, 'or')}, give --column rt=NAME."
+        )
     if len(columns) != 1:
         return None
     times = each_text(cells := _plain_times(table.frame[columns[0]]), to_number)
     if not (times > 0).any():
         return None
+    steps = np.diff(times[times > 0])
+    if not named and len(steps) > 20 and np.mean(steps > 0) > 0.9:
+        table.notes.append(
+            f"'{columns[0]}' rises like a clock. For a response time, give --column rt=NAME."
+        )
+        return times
     per_second = _units(table, times)
     try:
         table.values["rt_s"] = numbers_among_strays(cells, _MOST_BLANK, table.notes) / per_second
@@ -99,9 +139,12 @@ def _units(table: TrialTable, times: Floats) -> Floats:
     timed = pd.Series(times).where(times > 0)
     own = timed.groupby(combined(table.people, table.files)).transform("median")
     most_s = _LONGEST_MEDIAN_S if timed.median() <= _LONGEST_MEDIAN_S else _SHORTEST_MEDIAN_MS
-    if (in_ms := own.fillna(timed.median()) > most_s).nunique() > 1:
-        table.notes.append("Some response times were read as seconds, and some as milliseconds.")
-    return np.where(in_ms, 1000, 1)
+    own = own.fillna(timed.median())
+    per_second = np.select([own > 1000 * _LONGEST_MEDIAN_S, own > most_s], [1e6, 1e3], 1)
+    if np.ptp(per_second) or per_second[0] == 1e6:
+        units = [_UNITS[n] for n in np.unique(per_second)]
+        table.notes.append(f"Response times were read as {listed(units)}, by each person's median.")
+    return per_second
 
 
 def _plain_times(cells: pd.Series) -> pd.Series:

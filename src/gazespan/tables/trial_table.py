@@ -205,6 +205,12 @@ class TrialTable:
         """The columns that may number the trials."""
         return [self.require("trial")] if "trial" in self.names else self.named_like(_TRIAL)
 
+    @property
+    def trials(self) -> Ints:
+        """A number for each row, which neighbours with the same trial number share."""
+        own = [self.codes(name) for name in self.trial_columns] or [np.arange(len(self.frame))]
+        return np.cumsum(np.diff(combined(self.people, self.files, *own), prepend=0) != 0)
+
     def counter(self) -> Floats | None:
         """The trials' numbers, if a column has them."""
         columns = (each_text(self.frame[name], to_number) for name in self.trial_columns)

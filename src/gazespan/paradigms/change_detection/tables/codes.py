@@ -170,10 +170,15 @@ def _accuracy(table: TrialTable, answered: Flags, is_change: Flags, keyed: bool)
         if is_key or np.isnan(right).mean() > 0.5:
             refuse(cells, answered & (wanted == ""), "gives no right answer. Fill it in.")
             right = pressed == wanted
-        ever_right = total_within(combined(pressed), right == 1) > 0
+        key = combined(pressed)
+        ever_right, ever_wrong = (total_within(key, right == n) > 0 for n in (1, 0))
         if len(set(pressed[ever_right])) > 1 or not ever_right.any():
             problem = f"is never the right answer, so it may be none. {NO_ANSWER_HINT}"
             refuse(keys, answered & ~ever_right, problem)
+        if (answered & ever_right & ever_wrong).any():  # an instruction's key may be "right"
+            on_both = varies_within(combined(run, key), is_change)
+            problem = f"is right with or without a change, so it may be no answer. {NO_ANSWER_HINT}"
+            refuse(keys, answered & on_both & ~ever_wrong, problem)
     elif is_key:
         raise InputError(
             f"Column '{cells.name}' holds the right answer, and not whether it was given. Name "
