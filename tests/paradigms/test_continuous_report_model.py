@@ -67,9 +67,7 @@ def test_the_mixture_is_no_worse_than_27_starts_on_hard_data(truth):
     assert fit_mixture(errors_of(trials, 2 * np.pi)).nll < mixtur(trials) + 0.01
 
 
-def test_the_interval_of_k_is_where_an_independent_profile_rises_by_1_92():
-    trials = person(np.random.default_rng(2), sizes=(1, 3, 6), n=100, k=2.4)
-    found = estimate(in_degrees(trials), 360).values
+def independent_nll(trials):
     cells = [(size, differences(own)) for size, own in trials.groupby("set_size")]
 
     def nll(x, k):
@@ -83,6 +81,13 @@ def test_the_interval_of_k_is_where_an_independent_profile_rises_by_1_92():
             total -= np.log(memory * recalled + (1 - memory) / (2 * np.pi)).sum()
         return total
 
+    return nll
+
+
+def test_the_interval_of_k_is_where_an_independent_profile_rises_by_1_92():
+    trials = person(np.random.default_rng(2), sizes=(1, 3, 6), n=100, k=2.4)
+    found, nll = estimate(in_degrees(trials), 360).values, independent_nll(trials)
+
     def rise(k):
         bounds = [(0.1, 0.9999), (1, 100), (0, 2), (0, 0.2)]
         return minimize(nll, [0.9, 20, 0.6, 0.03], (k,), bounds=bounds).fun - found.nll
@@ -90,6 +95,28 @@ def test_the_interval_of_k_is_where_an_independent_profile_rises_by_1_92():
     assert rise(found.k) == pytest.approx(0, abs=0.01)
     assert [rise(found.k_low), rise(found.k_high)] == pytest.approx([1.92, 1.92], abs=0.03)
     assert found.k_low < found.k < found.k_high and found.k_status == "estimate"
+
+
+def imprecise_person(seed, sizes, n):
+    rng = np.random.default_rng(seed)
+    k, attention, kappa = rng.uniform(1, 6), rng.uniform(0.5, 1), rng.lognormal(2.7, 0.8)
+    return person(rng, sizes, n, k, attention, kappa, swap=0.05)
+
+
+@pytest.mark.parametrize(("seed", "sizes", "n"), [(107, (1, 3, 8), 25), (117, (3, 6), 50)])
+def test_imprecision_is_not_taken_for_guessing_where_it_fits_better(seed, sizes, n):
+    """With K at the largest set size, the capacity model is the resource model."""
+    values = estimate(in_degrees(imprecise_person(seed, sizes, n)), 360).values
+    assert values.aic["capacity"] <= values.aic["resource"] + 2.011
+
+
+def test_the_interval_of_effective_capacity_reaches_as_far_as_an_independent_profile():
+    trials = imprecise_person(60, (1, 2, 4, 6), 50)
+    found, nll = estimate(in_degrees(trials), 360).values, independent_nll(trials)
+    held = found.k_effective_high
+    bounds = [(held / 6, 0.9999), (1, 100), (0, 2), (0, 0.2)]
+    best = minimize(lambda x: nll(x, held / x[0]), [0.8, 10, 0.6, 0.03], bounds=bounds)
+    assert best.fun - found.nll == pytest.approx(1.92, abs=0.03)
 
 
 def test_a_long_session_gives_back_the_truth():

@@ -69,7 +69,7 @@ def best_of(fits: list[Fit]) -> Fit:
 def interval(
     errors: Errors, fits: list[Fit], value: Callable[[Parameters], float]
 ) -> tuple[float, float]:
-    """The 95% profile-likelihood interval of a `value`, given `fits` to `errors` that span it.
+    """The 95% profile-likelihood interval of a `value`, given a fit to `errors` at each peak.
 
     Its ends are the least and the most value among the parameters that fit well enough.
     """
@@ -92,7 +92,7 @@ def _furthest(search: _Search, worst: float, cost: Callable[[Parameters], float]
         return (worst - nll) / len(search.errors)
 
     scipy.optimize.minimize(
-        lambda free: 0.1 * cost(search.place(free)),
+        lambda free: 0.02 * cost(search.place(free)),  # long first steps would lose the peak
         search.first,
         method="SLSQP",
         bounds=search.bounds,
