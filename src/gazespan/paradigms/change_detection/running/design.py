@@ -73,15 +73,24 @@ def draw_item(
 def _draw_values(
     protocol: ChangeDetectionProtocol, size: int, rng: np.random.Generator
 ) -> tuple[list[Any], list[Any]]:
-    pool = protocol.values * protocol.max_alike
-    shuffled = [pool[index] for index in rng.permutation(len(pool))]
-    return shuffled[:size], shuffled[size:]
+    """An array's values, and the unused ones if none may repeat."""
+    if protocol.max_alike == 1:
+        values = protocol.values
+        shuffled = [values[index] for index in rng.permutation(len(values))]
+        return shuffled[:size], shuffled[size:]
+    # Each item is drawn, and then changed once as a test would change it. So a change leaves
+    # repeats as common as they were, and the test array alone does not give the answer away.
+    array: list[Any] = [None] * size
+    for index in [*range(size), *range(size)]:
+        array[index] = _another(protocol, array, index, rng)
+    return array, []
 
 
 def _another(
     protocol: ChangeDetectionProtocol, array: list[Any], index: int, rng: np.random.Generator
 ) -> Any:
-    free = [v for v in protocol.values if v != array[index] and array.count(v) < protocol.max_alike]
+    most = protocol.max_alike
+    free = [v for v in protocol.values if v != array[index] and array.count(v) < most]
     return free[rng.integers(len(free))]
 
 
