@@ -21,7 +21,7 @@ _PEOPLE_AT_ONCE = 300
 
 
 class Chooser:
-    """`design` is crossed, and its trials are the most that a session may have.
+    """`design` is crossed, from its smallest set size up. Its trials are a session's most.
 
     The set size is chosen, and the number of changes is left to chance, within `MAX_LEAD`. The
     last trials make up the difference.

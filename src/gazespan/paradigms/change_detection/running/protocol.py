@@ -189,7 +189,7 @@ class ChangeDetectionProtocol(PaletteProtocol):
             )
         kind = "neutral" if first.item_cue else ""
         own = [each.protocol.design.counts for each in every if each.label == every[0].label]
-        design = Design.crossed(self.model, self.design.set_sizes, self.design.changes, 1)
+        design = Design.crossed(self.model, sorted(first.set_sizes), first.changes, 1)
         cells = zip(design.set_size.tolist(), design.n_changes.tolist(), strict=True)
         return design.with_trials(
             [sum(first.by_validity(counts[cell])[kind] for counts in own) for cell in cells]
