@@ -14,7 +14,7 @@ from scipy.special import ndtr
 
 from gazespan.core.errors import InputError
 from gazespan.models.capacity.design import Design, Floats, Ints, whole_numbers
-from gazespan.models.capacity.sensitivity import z_of_rate
+from gazespan.models.capacity.sensitivity import z_by_stratum, z_of_rate
 
 MISSED_SENSITIVITY = 0.5  # d' on a missed trial, as a share of d' on an answered one
 
@@ -70,10 +70,7 @@ def _allow_for_misses(design: Design, answered: Ints, missed: Ints) -> Floats:
     """
     trials, within = design.n_trials, design.strata
     missed_share = missed @ within / ((trials + missed) @ within).clip(1)
-    hits, false_alarms = (
-        z_of_rate((answered * cells) @ within, (trials * cells) @ within)
-        for cells in (design.is_change, ~design.is_change)
-    )
+    hits, false_alarms = z_by_stratum(design, answered)
     midpoint = (hits + false_alarms) @ within.T / 2
     z = z_of_rate(answered, trials)
     lowered = z + (1 - MISSED_SENSITIVITY) * (missed_share @ within.T) * (midpoint - z)

@@ -11,18 +11,32 @@ def z_of_rate(n_yes: Floats | Ints, n_trials: Floats | Ints) -> Floats:
     return np.asarray(ndtri((n_yes + 0.5) / (n_trials + 1)))
 
 
+def z_by_stratum(design: Design, responses: Floats | Ints) -> tuple[Floats, Floats]:
+    """z(H) and z(F) in each pair of set size and guessing level, as in `Design.strata`."""
+    hits, false_alarms = (
+        z_of_rate((responses * cells) @ design.strata, (design.n_trials * cells) @ design.strata)
+        for cells in (design.is_change, ~design.is_change)
+    )
+    return hits, false_alarms
+
+
 def sensitivity_by_size(design: Design, responses: Floats) -> tuple[Ints, Floats, Floats]:
     """The set sizes, and d' and the criterion at each, with set sizes as the last axis.
 
     A positive criterion is a reluctance to say "change". The hit rate is over all of a size's
     change trials, however many items changed. Both are NaN where a size lacks either kind of trial.
+
+    Each is found within a guessing level, and averaged. Pooled, the hits would come from blocks
+    with many changes and the false alarms from those with few, and guessing would pass for memory.
     """
-
-    def z(cells: np.ndarray) -> Floats:
-        n_yes, n_trials = map(design.sum_by_size, (responses * cells, design.n_trials * cells))
-        return np.where(n_trials > 0, z_of_rate(n_yes, n_trials), np.nan)
-
-    hits, false_alarms = z(design.is_change), z(~design.is_change)
+    within = design.strata
+    trials, changes = design.n_trials @ within, (design.n_trials * design.is_change) @ within
+    weights = np.where((changes > 0) & (changes < trials), trials, 0)
+    in_size = design.sum_by_size(within.T) > 0
+    with np.errstate(invalid="ignore"):
+        hits, false_alarms = (
+            (z * weights) @ in_size / (weights @ in_size) for z in z_by_stratum(design, responses)
+        )
     return np.unique(design.set_size), hits - false_alarms, -(hits + false_alarms) / 2
 
 

@@ -11,7 +11,7 @@ from gazespan.models.capacity.goodness import discrimination
 from gazespan.models.capacity.verified import MAX_UNSEEN_Z, MIN_UNSEEN, verified_attention
 from gazespan.paradigms.change_detection.change_rates import guess_levels
 from gazespan.paradigms.change_detection.options import CapacityOptions
-from gazespan.paradigms.change_detection.scoring.counting import count_responses, sum_cells
+from gazespan.paradigms.change_detection.scoring.counting import CELL, count_responses, sum_cells
 from gazespan.paradigms.change_detection.scoring.fits import (
     Estimate,
     analyse,
@@ -53,7 +53,8 @@ def estimate_each(
             if (guesses := found[number].guesses) and (options.guess_by or len(guesses) > 1):
                 results[number].guesses = dict(zip(sorted(names), guesses, strict=True))
     if "unseen" in rows:
-        for number, own in rows[[*_TRIALS, "unseen"]][answered].groupby(group[answered]):
+        watched = rows[[*_TRIALS, "unseen"]].assign(level="" if levels is None else levels)
+        for number, own in watched[answered].groupby(group[answered]):
             if own["unseen"].notna().any():
                 _add_lapses(results[number], own, options)
     add_speed(results, rows, group)
@@ -85,8 +86,9 @@ def _obstacle(n_changes: Ints, n_trials: int) -> str:
 
 
 def _pooled(rows: pd.DataFrame, task: str) -> tuple[Design, Ints]:
-    counts = rows.groupby(["set_size", "n_changes"], as_index=False).sum()
-    design = Design(task, counts["set_size"], counts["n_changes"], counts["n_trials"])
+    counts = rows.groupby(CELL, as_index=False).sum()
+    level = pd.factorize(counts["level"])[0]
+    design = Design(task, counts["set_size"], counts["n_changes"], counts["n_trials"], level)
     return design, counts["n_change_responses"].to_numpy()
 
 

@@ -119,6 +119,8 @@ def _set_size_table(values: CapacityResult) -> list[Table]:
             f" {values.formula} is for comparison with other studies. It ignores lapses and cannot "
             "exceed the set size, so its mean leaves out small arrays."
         )
+        if values.guesses:
+            caption += f" {wording.FORMULA_POOLS}"
         if values.model == "multiple-change":
             caption += " It uses only single changes, and d' uses all."
     if any(None in by_size.values() for _, by_size, _ in measures):

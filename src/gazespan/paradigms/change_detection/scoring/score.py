@@ -1,5 +1,6 @@
 """Scoring one session of a change-detection task."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,9 @@ def score_trials(
         rows = pd.concat([trials.astype(object), missed.astype(object)], ignore_index=True)
     if len(rows):
         rows = with_counts(rows)
+    if not options.guess_by and len(set(rows.get("change_rate", ()))) > 1:
+        # The participant was told these rates, so they stay apart under any rule of guessing.
+        options = replace(options, guess_by="change_rate")
     (estimate,) = estimate_each(rows, np.zeros(len(rows), int), task, options)
     values, validities = estimate.values, _validities(rows)
     if len(validities) > 1 and values.measured:

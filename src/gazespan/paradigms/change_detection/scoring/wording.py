@@ -28,6 +28,7 @@ MISSES_ALLOWED_FOR = (
     "Slow answers are worse ones, so capacity and d' count a missed trial as half as sensitive as "
     "an answered one."
 )
+FORMULA_POOLS = "The classic formula pools blocks that differ in guessing, which can raise its K."
 CUED_K = (
     "After a cue to one item, K is not the number of items held. It is the capacity that would "
     "give the same accuracy with no cue, and so it shows the cue's benefit or cost. Only trials "
