@@ -103,6 +103,17 @@ def test_windows_are_declared_measures(scored):
     assert "Left out: 1 of 12 trials" in page and "square root of the area" in page
 
 
+def test_a_window_runs_to_the_end_of_a_delay_that_a_mask_cuts_in_two(tmp_path):
+    masked = {"timing": {"mask_ms": 100, "mask_after_ms": 100}, "gaze": {"windows": WINDOWS}}
+    protocol = merged_protocol(tmp_path, "partial-report", BRIEF, masked)
+    Hands(session := new_session(tmp_path, protocol, {"offset_deg": 0})).run()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(GazeSession, "raw_samples", known_samples)
+        found = score_session(session.folder, {"by": ("set_size",), "raw_gaze": True})
+    (late,) = (each for each in found.result.gaze_measures if each.name == "window.late_pupil")
+    assert late.conditions == pytest.approx({"2": 2, "6": 6}, abs=0.01)
+
+
 def test_brightness_is_that_of_the_shapes(tmp_path):
     def percent(*shapes):
         stored = list(map(stored_shape, shapes))

@@ -33,7 +33,8 @@ def in_window(trial: TrialSignals, window: Window) -> dict[str, float]:
         return {}
     onset, phases = trial.ms(phase.onset), trial.attempt.phases
     start = onset + window.from_ms
-    end = trial.ms(phase.offset) if window.to_ms is None else onset + window.to_ms
+    last = [each for each in phases if each.name == phase.name][-1]  # a mask cuts a delay in two
+    end = trial.ms(last.offset) if window.to_ms is None else onset + window.to_ms
     end = min(end, trial.ms(phases[-1].offset))
     times = np.arange(start + min(STEP_MS, end - start) / 2, end, STEP_MS)
     signals = trial.at(times)
