@@ -113,10 +113,14 @@ def _with_conditions(
 ) -> Score:
     """Lead the report with each condition's result, since pooling them can mislead."""
     named = {"/".join(levels): score for levels, score in scores.items() if score}
+    # Conditions may lead with different measures, which must not be read against each other.
+    leads = dict.fromkeys(stat.label for score in named.values() for stat in score.headline[:1])
     headline = [
-        replace(stat, label=f"{stat.label}, {name}")
+        replace(stat, label=f"{lead}, {name}")
+        for lead in leads
         for name, score in named.items()
-        for stat in score.headline[:1]
+        for stat in score.headline
+        if stat.label == lead
     ]
     below = " Below Conditions, this page pools them." if pooled.is_pooled else ""
     summary = [f"Each condition is scored by itself.{below}"]
