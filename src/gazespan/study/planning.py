@@ -116,7 +116,7 @@ def _rehearse(
     return Rehearsal(
         seconds=shown[-1].phases[-1].offset + n_left_out * trial_s,
         n_trials=session.n_planned + n_left_out,
-        completed=len(session.scored) / max(1, session.n_planned),
+        completed=session.n_done / max(1, session.n_planned),
         trial_s=trial_s,
         n_cells=paradigm.n_cells,
     )

@@ -117,7 +117,8 @@ class ChangeDetection(ArrayTask[ChangeDetectionProtocol]):
         return {responses[self.condition]: "change", responses[1 - self.condition]: "same"}
 
     def example(self) -> Scene:
-        return self.illustrated(self.protocol.text.example, instructions.example(self.protocol))
+        first = self.protocol.by_condition()[0]  # a varied setting's own value may never be shown
+        return self.illustrated(first.text.example, instructions.example(first))
 
     @property
     def footer(self) -> tuple[Text, ...]:
@@ -170,19 +171,14 @@ class ChangeDetection(ArrayTask[ChangeDetectionProtocol]):
     def abridged(self) -> tuple[ChangeDetectionProtocol, int]:
         design = self.protocol.design
         # With fewer trials, a rare kind might never come, or the session never reach its precision.
-        whole = design.change_rate or design.neutral_share or design.stop_at_width
+        has_rare_kind = design.change_rate or design.neutral_share or design.cue_validity < 1
+        whole = has_rare_kind or design.stop_at_width
         short, n_left_out = (self.protocol, 0) if whole else super().abridged()
         return short.revised(practice={"max_rounds": 1}), n_left_out
 
     def forecast(self, question: Question) -> tuple[Forecast, Findings]:
         found = forecast(self, question)
-        page = findings(found, question, self.protocol.design.test == "whole")
-        designs = [each.design for each in self._conditions.values()]
-        if any(each.item_cue for each in designs):
-            page.summary.append("K is that of the neutral trials. The length counts every trial.")
-        if any(each.distractors for each in designs):
-            page.summary.append("K is the targets held, after whatever the distractors cost.")
-        return found, page
+        return found, findings(found, question, self.protocol)
 
 
 PARADIGMS = dict.fromkeys(TASKS, ChangeDetection)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from gazespan.core.words import listed
 from gazespan.group.cohort import Findings
 from gazespan.paradigms.change_detection.planning.precision import CapacityForecast, DesignForecast
+from gazespan.paradigms.change_detection.running.protocol import ChangeDetectionProtocol
 from gazespan.paradigms.change_detection.scoring.wording import separating_sizes
 from gazespan.planning import page as display
 from gazespan.planning.page import headcount
@@ -31,7 +32,10 @@ _KEY = (
 )
 
 
-def findings(values: CapacityForecast, question: Question, whole_display: bool) -> Findings:
+def findings(
+    values: CapacityForecast, question: Question, protocol: ChangeDetectionProtocol
+) -> Findings:
+    whole_display = protocol.design.test == "whole"
     change = f"a difference of {values.difference:+g} in {_NAMES[values.differs_in]}"
     precision = display.growth_chart(
         values,
@@ -65,9 +69,27 @@ def findings(values: CapacityForecast, question: Question, whole_display: bool) 
         summary=[
             _population(values),
             f"{_comparison(values, question)} {_by_measure(values)}".strip(),
+            *_scope(protocol),
         ],
         sections=[*sections, Section("Assumptions", list(_assumptions(values, whole_display)))],
     )
+
+
+def _scope(protocol: ChangeDetectionProtocol) -> Iterator[str]:
+    """What the figures are of, where that is not simply the whole session."""
+    every = protocol.by_condition()
+    if protocol.varied.keys() - protocol.guessing_settings:
+        yield (
+            "The precision and the participants are for one condition, and the length is for them "
+            "all. A study also tests the mean over conditions, which needs fewer participants if "
+            "the groups differ in every one."
+        )
+    if any(each.design.item_cue for each in every):
+        yield "K is that of the neutral trials. The length counts every trial."
+    if any(each.design.distractors for each in every):
+        yield "K is the targets held, after whatever the distractors cost."
+    if any(each.timing.deadline_ms for each in every):
+        yield "Every trial is taken to be answered in time. Add trials for those that are missed."
 
 
 def _error(values: CapacityForecast) -> Stat:
