@@ -1,15 +1,24 @@
 """Settings that each work alone must work together, or be refused."""
 
+import json
 from collections import Counter
+from statistics import NormalDist
 
+import numpy as np
+import pandas as pd
 import pytest
 
 from gazespan.core.devices import CLICK, END
 from gazespan.core.errors import InputError
+from gazespan.core.scene import Polygon
+from gazespan.lab.scoring.session import score_session
 from gazespan.lab.tasks import find_task
+from gazespan.paradigms.change_detection.options import CapacityOptions
+from gazespan.paradigms.change_detection.running.design import draw_item
+from gazespan.paradigms.change_detection.scoring.score import score_trials
 from gazespan.runtime.preflight import check_durations
 from gazespan.runtime.progress import Progress
-from tests.support import RIG, Hands, at, merged_protocol, new_session
+from tests.support import RIG, Hands, at, command, merged_protocol, new_session
 
 SHORT = {
     "design": {"set_sizes": [2, 4], "trials_per_cell": 4, "blocks": 1},
@@ -103,3 +112,129 @@ def test_a_stop_during_the_last_trial_is_reported_so_that_a_battery_ends(tmp_pat
     rated = protocol(tmp_path, {"design": {"confidence_levels": 3}})  # so the answer is in
     hands = Hands(new_session(tmp_path, rated, {}), at({("confidence", 16): [END]}))
     assert hands.run().finished and hands.was_stopped
+
+
+def methods(folder, *changes):
+    task = find_task(str(protocol(folder, *changes))).build()
+    return " ".join(task.procedure(lambda *parts: f"{sum(parts):g} ms"))
+
+
+def test_the_methods_give_the_change_rate_that_was_run_and_the_word_on_late_answers(tmp_path):
+    changes = {"design": {"change_rate": 0.3}, "timing": {"deadline_ms": 900}}
+    text = methods(tmp_path, changes)  # 2 of each set size's 8 trials
+    assert "a change on 25% of the trials; participants were told" in text
+    assert "too slow" in text and "too slow" not in methods(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "display", [{"max_alike": 2}, {"feature": "orientation", "max_alike": 3}], ids=str
+)
+def test_a_repeat_does_not_hint_at_a_change(tmp_path, display):
+    own = find_task(str(merged_protocol(tmp_path, "partial-report", {"display": display}))).protocol
+    rng, alike = np.random.default_rng(0), []
+    for n_changes in (0, 1):
+        items = [draw_item(own, (7, n_changes), rng) for _ in range(1000)]
+        for array in ("sample", "test"):
+            alike.append(np.mean([i[array].count(i[array][i["probe"] - 1]) for i in items]))
+    assert np.ptp(alike) < 0.08  # its standard error is 0.03
+
+
+def test_an_adaptive_session_is_the_same_in_any_order_of_set_sizes(tmp_path):
+    def shown(sizes):
+        (folder := tmp_path / str(sizes[0])).mkdir()
+        stored = run(folder, {"design": {"adaptive": True, "set_sizes": sizes}})
+        return [attempt.item["set_size"] for attempt in stored.scored]
+
+    assert shown([7, 1, 4]) == shown([1, 4, 7])
+
+
+def test_the_example_shows_items_that_the_session_has(tmp_path):
+    varied = {"vary": {"display.feature": ["orientation", "shape"]}}
+    example = find_task(str(protocol(tmp_path, varied))).build().example()
+    assert sum(isinstance(shape, Polygon) for shape in example.shapes) == 6
+
+
+def matching_trials(held, n=80):
+    """Of someone who knows this share of the answers, and guesses to match each block's rate."""
+    rows = []
+    for rate in (0.25, 0.75):
+        for changed, total in ((1, round(n * rate)), (0, round(n * (1 - rate)))):
+            yes = round(total * (held * changed + (1 - held) * rate))
+            rows += [(4, changed, "change" if i < yes else "same", rate) for i in range(total)]
+    return pd.DataFrame(rows, columns=["set_size", "n_changes", "response", "change_rate"])
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "ml", "guessing": "equal"}], ids=str)
+def test_guessing_to_match_the_change_rate_is_no_memory(options):
+    found = score_trials(matching_trials(0), "partial-report", CapacityOptions(**options)).values
+    assert found.k_status == "chance"
+    assert (found.d_prime, found.criterion) == pytest.approx((0, 0), abs=0.03)  # pooled, 0.63
+
+
+def test_d_prime_is_the_mean_over_change_rates():
+    def z(yes, total):
+        return NormalDist().inv_cdf((yes + 0.5) / (total + 1))
+
+    found = score_trials(matching_trials(0.6), "partial-report", CapacityOptions()).values
+    assert found.d_prime == pytest.approx((z(14, 20) - z(6, 60) + z(54, 60) - z(6, 20)) / 2)
+
+
+def test_guesses_that_match_the_change_rate_do_not_make_unseen_trials_seen():
+    seen, unseen = matching_trials(0.6), matching_trials(0)
+    trials = pd.concat([seen.assign(unseen=False), unseen.assign(unseen=True)])
+    score = score_trials(trials, "canonical", CapacityOptions())
+    assert score.values.n_unseen == 160 and score.values.verified_status != "not guessing"
+    assert score.values.verified_attention_low < 0.5 < score.values.verified_attention_high + 0.05
+
+
+def test_conditions_are_headed_by_like_measures(tmp_path):
+    changes = {
+        "design": {"set_sizes": [2, 6], "trials_per_cell": 16},
+        "vary": {"design.distractors": [0, 6]},
+        "display": {"max_alike": 2, "region_deg": [14, 12]},
+    }
+    truth = {"k": 3, "attention": 1, "guess": 0.1, "filtering": 0}
+    session = new_session(tmp_path, protocol(tmp_path, changes), truth, tracker="none")
+    labels = [stat.label for stat in score_session(Hands(session).run().folder).page.headline]
+    assert labels == [
+        f"{measure}, design_distractors={n}"
+        for measure in ("Capacity K", "Effective capacity")
+        for n in (0, 6)
+    ]
+
+
+def test_larger_arrays_for_those_who_hold_more_do_not_make_them_slower(tmp_path, capsys):
+    rng, rows = np.random.default_rng(0), []
+    for person in range(8):
+        group, k, pace = "ab"[person // 4], 2 + person // 4, 0.01 * (person % 4)
+        for size in (1, 3, 6):
+            for n in range(120 if size == (3, 6)[person // 4] else 20):
+                said = n % 2 if rng.random() < k / size else rng.integers(2)
+                response = "change" if said else "same"
+                rows.append((person, group, size, n % 2, response, 0.5 + size / 20 + pace))
+    names = ["participant", "group", "set_size", "n_changes", "response", "rt_s"]
+    pd.DataFrame(rows, columns=names).to_csv(table := tmp_path / "t.csv", index=False)
+    options = "--task", "partial-report", "--out", tmp_path / "out"
+    assert command(capsys, "study", table, *options).code == 0
+    tests = pd.read_csv(tmp_path / "out/statistics.csv")
+    row = tests[tests["measure"].eq("rt_ms") & tests["effect"].str.startswith("group")]
+    assert row["estimate"].item() == pytest.approx(0, abs=1e-6)
+
+
+def test_a_plan_does_not_lay_missed_deadlines_to_fixation_control(tmp_path, capsys):
+    changes = {
+        "design": {"set_sizes": [1, 6], "trials_per_cell": 8},
+        "vary": {"timing.deadline_ms": [600, 700]},
+    }
+    options = "--simulations", 100, "--out", tmp_path / "plan.html", "--json"
+    done = command(capsys, "plan", protocol(tmp_path, changes), *options)
+    assert json.loads(done.out)["completed"] == 1
+    page = (tmp_path / "plan.html").read_text("utf-8")
+    assert "answered in time" in page and "are for one condition" in page
+
+
+def test_a_plan_times_a_design_whose_invalid_cues_are_rare(tmp_path):
+    design = {"set_sizes": [2, 4, 6], "trials_per_cell": 50, "item_cue": "pre"}
+    path = merged_protocol(tmp_path, "partial-report", {"design": design | {"cue_validity": 0.98}})
+    short, n_left_out = find_task(str(path)).build().abridged()
+    assert short.n_trials + n_left_out == 300

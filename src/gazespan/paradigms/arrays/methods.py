@@ -89,7 +89,7 @@ class Procedure(Generic[P]):
         regions = either(lambda p: "{:g}° × {:g}°".format(*p.display.region_deg))
         most = f" and at most {either(lambda p: p.display.max_per_quadrant)} in a quadrant"
         return (
-            f"Then {listed(self._protocol.design.set_sizes, 'or')} {items} of "
+            f"Then {listed(sorted(self._protocol.design.set_sizes), 'or')} {items} of "
             f"{either(lambda p: in_degrees(p.display.item_deg))}, in {values}, appeared for "
             f"{self.lasting('sample_ms')} in a {regions} region{beside}, with centres at least "
             f"{either(lambda p: in_degrees(p.display.spacing_deg))} apart"

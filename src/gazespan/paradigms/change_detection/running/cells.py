@@ -47,6 +47,11 @@ class DesignSettings(ArrayDesign):
         shares = {kind: len(range(changed)[n :: len(kinds)]) for n, kind in enumerate(kinds)}
         return {cell: shares.get(cell[1], total - changed) for cell in self.cells}
 
+    @property
+    def actual_change_rate(self) -> float:
+        """What `change_rate` comes to, in whole trials."""
+        return sum(n for (_, changes), n in self.counts.items() if changes) / self.n_trials
+
     def by_validity(self, n_trials: int) -> dict[str, int]:
         """Divide a cell's trials among the validities. With no cue, the only one is ""."""
         if not self.item_cue:

@@ -11,7 +11,7 @@ from gazespan.paradigms.arrays.methods import Procedure, in_degrees
 from gazespan.paradigms.change_detection.options import CapacityOptions
 from gazespan.paradigms.change_detection.running.protocol import ChangeDetectionProtocol
 from gazespan.paradigms.change_detection.scoring.result import CapacityResult
-from gazespan.paradigms.change_detection.scoring.wording import MISSES_ALLOWED_FOR
+from gazespan.paradigms.change_detection.scoring.wording import FORMULA_POOLS, MISSES_ALLOWED_FOR
 
 _Words = Procedure[ChangeDetectionProtocol]
 
@@ -28,7 +28,7 @@ def trial_text(protocol: ChangeDetectionProtocol, words: _Words) -> Iterator[str
     if design.hemifield:
         yield (
             f"An arrow for {lasting('cue_ms')}, followed by a gap of {lasting('cue_gap_ms')}, cued "
-            "the hemifield to remember; the other had as many distractors, which never changed."
+            "the hemifield to remember; the other had as many items, which never changed."
         )
     items = either(_items)
     midline = either(lambda p: in_degrees(p.display.midline_deg))
@@ -47,8 +47,11 @@ def trial_text(protocol: ChangeDetectionProtocol, words: _Words) -> Iterator[str
         f"{either(lambda p: p.display.feature)}. There were "
         f"{'up to ' if design.stop_at_width else ''}{words.length()},{each} without feedback."
     )
-    if design.change_rate and "design.change_rate" not in varied:
-        yield f"There was a change on {design.change_rate:.0%} of the trials."
+    if late := where(lambda p: p.timing.deadline_ms, "A late answer was called too slow"):
+        yield f"{late}."
+    if rate := either(lambda p: p.design.change_rate and f"{p.design.actual_change_rate:.0%}"):
+        told = "; participants were told the rate to expect" if protocol.text.change_rate else ""
+        yield f"There was a change on {rate} of the trials{told}."
     yield from _item_cue(protocol, words)
     if top := either(lambda p: p.design.confidence_levels):
         yield f"After each answer, confidence was rated from 1 to {top}."
@@ -59,7 +62,7 @@ def trial_text(protocol: ChangeDetectionProtocol, words: _Words) -> Iterator[str
             "Each set size was the one expected to lower the posterior variance of K most, or on "
             f"{RANDOM_SHARE:.0%} of trials a random one. The number of changes was random, except "
             f"that within a set size no kind of trial could lead by more than {MAX_LEAD}; the "
-            "last trials made them equal."
+            "last trials made them equal, unless trials were missed or cut short."
         )
     if design.stop_at_width:
         yield (
@@ -143,10 +146,9 @@ def analysis_text(results: Sequence[CapacityResult], options: CapacityOptions) -
     yield f"The analysis covered {count(len(sizes), 'set size')}: {listed(sizes)}."
     how = "as posterior means" if bayes else "by maximum likelihood"
     yield f"Capacity (K), attention and guessing were fitted to each session {how}, using {model}."
-    if options.guess_by:
-        yield f"Each level of {options.guess_by} had its own guessing rate."
-    elif any(result.guesses for result in results):
-        yield "Blocks with different change rates had their own guessing rates."
+    if any(result.guesses for result in results):
+        level = f"level of {options.guess_by}" if options.guess_by else "change rate"
+        yield f"Each {level} had its own guessing rate, d′ and criterion. {FORMULA_POOLS}"
     if bayes:
         yield f"The priors were {PRIOR_TEXT}."
     yield (
@@ -159,12 +161,10 @@ def analysis_text(results: Sequence[CapacityResult], options: CapacityOptions) -
         "Sessions at or below chance were excluded. The model was said to fit a person poorly if "
         f"G² had p < {POOR_FIT_P:g}."
     )
-    if any(result.rt_ms for result in results):
-        yield "Response time was the median over right answers, in ms."
     if any(result.roc_area for result in results):
         yield (
             "The area under the ROC was found from the confidence ratings by the trapezoid rule, "
-            "within each set size, and averaged."
+            "within each set size and any change rate, and averaged."
         )
     if any(result.n_missed for result in results):
         yield MISSES_ALLOWED_FOR

@@ -16,6 +16,7 @@ from gazespan.paradigms.change_detection.scoring.result import CapacityResult
 
 Person = Member[CapacityResult]
 POPULATION = ["group", "visit", "condition"]
+_UNALIKE_SHARES = 0.2  # more than aborted trials leave between people on one fixed design
 
 
 class Fitted:
@@ -42,6 +43,14 @@ class Fitted:
         """In AIC, of signal detection over the capacity model."""
         counts = count_responses(self.cells.assign(level=0), self.model)
         return detection_advantage(counts.design, counts.responses)
+
+    @property
+    def mix_sizes_unalike(self) -> bool:
+        """Whether a set size has a far larger share of one result's trials than of another's."""
+        shown = self.cells.assign(n=self.cells["n_trials"] + self.cells["n_missed"])
+        trials = shown.groupby(["result", "set_size"])["n"].sum().unstack(fill_value=0)
+        shares = trials.div(trials.sum(axis=1), axis=0)
+        return bool((shares.max() - shares.min()).max() > _UNALIKE_SHARES)
 
     @property
     def are_whole_designs(self) -> bool:

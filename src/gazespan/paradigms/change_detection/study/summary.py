@@ -65,6 +65,8 @@ class CapacitySummary(Summary[CapacityResult]):
         cells = self.fitted.cells.join(self.fitted.labels).groupby(POPULATION)
         self.sizes = set.intersection(*(set(map(str, own)) for _, own in cells["set_size"]))
         self.sizes_differ = len(self.sizes) < self.fitted.cells["set_size"].nunique()
+        # An adaptive session gives larger arrays, which take longer, to those who hold more.
+        self.by_size = self.sizes_differ or self.fitted.mix_sizes_unalike
 
     def fits(self, member: Person) -> list[CapacityResult]:
         return list(member.results(self.by_condition).values())
@@ -79,7 +81,7 @@ class CapacitySummary(Summary[CapacityResult]):
             "k_effective": {"primary": self.lead == "k_effective"},
             "formula_k": {"label": self.cohort.members[0].result.formula},
         }
-        if self.sizes_differ:
+        if self.by_size:
             for name in ("formula_k", "d_prime", "criterion", "rt_ms", "roc_area"):
                 changes.setdefault(name, {})["compute"] = methodcaller("mean_at", name, self.sizes)
         outcomes = sorted(super().list_outcomes(), key=lambda each: each.name != self.lead)
@@ -181,6 +183,9 @@ class CapacitySummary(Summary[CapacityResult]):
     def analysis_text(self) -> Iterator[str]:
         options = self.cohort.options
         yield from analysis_text(self.results, options)
+        if any(result.rt_ms for result in self.results):
+            averaged = " at each set size, averaged" if self.by_size else ""
+            yield f"Response time was the median over right answers{averaged}, in ms."
         yield _MODEL if self.modelled else "Means are of people's own estimates."
         if self.modelled and self.results[0].model != "partial-report" and not options.guessing:
             yield _BOTH_RULES if self.pooled.weighs_both_rules else _EQUAL_GUESSING
@@ -202,8 +207,10 @@ class CapacitySummary(Summary[CapacityResult]):
         found.summary += notes
         if self.lead != "k":
             on_ridge = [fit for fit in fits if fit.measured and not fit.separable]
-            most = 2 * len(on_ridge) > len(fits)
-            found.summary.append(wording.advice(on_ridge) if most else "K needs larger arrays.")
+            if 2 * len(on_ridge) > len(fits):
+                found.summary.append(f"K traded against attention. {wording.advice(on_ridge)}")
+            else:
+                found.summary.append("K needs larger arrays.")
         if guessers := self._with_guessers():
             found.results.append(guessers)
             found.summary.append(f"{cohort.title}: {guessers}")
