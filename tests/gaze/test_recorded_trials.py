@@ -94,6 +94,15 @@ def test_a_folder_and_a_file_of_areas(tmp_path, capsys):
     assert "give the areas with --aoi" in command(capsys, "dwell", tmp_path).err
 
 
+def test_recordings_in_subfolders_are_named_and_not_read(tmp_path, capsys):
+    (tmp_path / "late" / "p2").mkdir(parents=True)
+    for name in ("p1.asc", "late/p2/p2.ASC"):
+        recording(tmp_path / name, ["RECTANGLE 1 0 0 200 200 face"], [(100, 100)])
+    done = command(capsys, "dwell", tmp_path)
+    assert "Not read, as they are in subfolders: late/p2/p2.ASC." in done.err
+    assert done.code == 0 and "p2" not in done.out
+
+
 def test_an_edf_keeps_its_true_times(reference_data):
     first, second = read_recording(real_recording(reference_data, "test_raw.edf")).blocks
     assert len(first.samples) + len(second.samples) == 66_827

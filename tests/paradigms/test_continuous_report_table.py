@@ -57,6 +57,21 @@ def test_the_same_trials_in_any_form_give_the_same_fit(score, trials, options):
     assert mixture(score(trials, **options)).expected == mixture(score(RADIANS, unit="radians"))
 
 
+@pytest.mark.parametrize(("turn", "unit"), [(360, "degrees"), (180, "degrees-180")])
+def test_non_targets_measured_from_the_target_are_refused(score, turn, unit):
+    """Read as they stand, a fifth of these answers would pass for guesses and not swaps."""
+    rng = np.random.default_rng(3)
+    items = rng.uniform(0, turn, (400, 3))
+    reported = np.where(rng.random(400) < 0.2, items[:, 1], items[:, 0])
+    trials = pd.DataFrame(items, columns=ANGLES[1:]).assign(
+        response=(reported + rng.normal(0, turn / 30, 400)) % turn
+    )
+    assert score(trials, unit=unit).by_set_size[0].p_swap == pytest.approx(0.2, abs=0.06)
+    trials[ANGLES[2:]] = (items[:, 1:] - items[:, :1]) % turn
+    with pytest.raises(InputError, match="measured from the target"):
+        score(trials, unit=unit)
+
+
 def test_errors_of_orientation_are_in_degrees_of_orientation(score):
     colours, bars = score(DEGREES), score(BARS, unit="degrees-180")
     for name in ("mean_absolute_error_deg", "memory_sd_deg"):

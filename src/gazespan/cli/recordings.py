@@ -12,6 +12,7 @@ import typer
 from gazespan.cli import options, terminal
 from gazespan.cli.options import Repeated, option
 from gazespan.core.errors import InputError
+from gazespan.core.words import some
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -43,11 +44,13 @@ def each_recording(
 
     Reading begins at once, so a command can load its libraries meanwhile.
     """
-    from gazespan.gaze.recordings.reader import read_ahead, recording_files
+    from gazespan.gaze.recordings.reader import read_ahead, recording_files, recordings_below
 
     if px_per_deg is not None and not 0 < px_per_deg < 1e4:
         raise InputError(f"--px-per-deg {px_per_deg:g} fits no screen. Most have 25 to 60.")
     named = options.pairs(columns, "--column")
+    if not named and (below := recordings_below(source)):
+        terminal.notes([f"Not read, as they are in subfolders: {some(below)}."])
     files = recording_files(source, tables=bool(named))
     readings = read_ahead(files, named, px_per_deg)
     return _in_turn(chain([next(readings)], readings), len(files))

@@ -56,6 +56,13 @@ def recording_files(path: Path, tables: bool = False) -> list[Path]:
     raise InputError(f"{path} holds no {kinds}. Give the folder that they are in.")
 
 
+def recordings_below(path: Path) -> list[str]:
+    """The EyeLink files in a folder's subfolders. They are not read, since they may be copies."""
+    below = (each for each in path.glob("[!.]*/**/[!.]*") if each.is_file())
+    found = (each for each in below if _unpacked(each).suffix.lower() in _EYELINK)
+    return sorted(each.relative_to(path).as_posix() for each in found)
+
+
 def read_ahead(
     files: Sequence[Path], columns: Mapping[str, str], px_per_deg: float | None
 ) -> Iterator[Future[Recording]]:

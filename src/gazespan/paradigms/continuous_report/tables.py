@@ -59,10 +59,12 @@ def clean_rows(path: Path, task: str, options: WheelOptions) -> CleanRows:
             )
     if in_radians:
         angles = np.degrees(angles)
+    period = 180 if unit.endswith("180") else 360
     _refuse_codes(table, *angles.T[:2])
+    _refuse_relative_non_targets(angles, period)
     names = ["response", "target", *(f"non_target_{n}" for n in range(1, len(cells) - 1))]
     table.values[names] = angles
-    table.values["period_deg"] = 180 if unit.endswith("180") else 360
+    table.values["period_deg"] = period
     table.values["wrong"] = answered & (angles[:, 0] != angles[:, 1])
     if table.find("unseen"):
         table.values["unseen"] = truths(table.cells("unseen")) == 1
@@ -176,6 +178,22 @@ def _refuse_codes(table: TrialTable, responses: Floats, targets: Floats) -> None
     if len(suspects) == 1:
         problem = f"looks like a code for no answer. {NO_ANSWER_HINT} If it is real, CODE=angle."
         refuse(cells, responses == suspects.pop(), problem)
+
+
+def _refuse_relative_non_targets(angles: Floats, period: int) -> None:
+    """If they are measured from the target while the response is not, swaps pass for guesses."""
+
+    def are_near(first: Floats, second: Floats) -> Flags:
+        return np.cos((first - second) * 2 * math.pi / period) > 0.9  # within 26° of 360
+
+    far = angles[~are_near(angles[:, 0], angles[:, 1])]
+    response, target, others = far[:, :1], far[:, 1:2], far[:, 2:]
+    as_given, from_target = (are_near(response, each).sum() for each in (others, others + target))
+    if from_target - as_given > 4 * math.sqrt(from_target + as_given):  # 4 SDs of a count
+        raise InputError(
+            "The non-targets seem to be measured from the target, though the responses are not: "
+            "wrong answers gather at the target plus a non-target. Add the target to each of them."
+        )
 
 
 def _require_one_unit(table: TrialTable, targets: Floats) -> None:
