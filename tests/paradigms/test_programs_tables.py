@@ -51,6 +51,12 @@ def test_people_who_share_the_default_number_are_not_pooled(score, column):
     assert score(table, f"--column participant={column}").rates == EXPECTED
 
 
+def test_zeros_left_by_a_script_that_was_quit_are_pointed_out(score):
+    quit_early = P1.assign(response=P1.response.where(P1.trial <= 80, 0))
+    assert "are all 0 for: p1." in score(pd.concat([quit_early, P2]).drop(columns="rt")).err
+    assert "all 0" not in score(CLEAN.drop(columns="rt")).err
+
+
 def test_microseconds(score):
     done = score(pd.concat([P1.assign(rt=(P1.rt * 1e6).round()), P2]))
     expected = [1000 * t.rt[t.response == t.n_changes].median() for t in (P1, P2)]

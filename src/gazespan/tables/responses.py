@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gazespan.core.errors import InputError
-from gazespan.core.words import listed, quoted
+from gazespan.core.words import listed, quoted, some
 from gazespan.tables.codes import (
     RIGHT,
     TRUTH,
@@ -30,6 +30,7 @@ _THOUSANDS = re.compile(r"([1-9]\d?)([.,'’\s])(\d{3}(?:(?!\2)[.,]\d+)?)")
 _LONGEST_MEDIAN_S = 30  # a median above this is in a smaller unit
 _SHORTEST_MEDIAN_MS = 5  # among milliseconds; even a key that is held down repeats more slowly
 _UNITS = {1: "seconds", 1e3: "milliseconds", 1e6: "microseconds"}  # by how many make a second
+_LONGEST_RUN = 30  # of one answer; chance would all but never end a session so
 _MOST_BLANK = 0.4  # a table with more may have a row for each screen
 
 
@@ -96,8 +97,23 @@ def read_unanswered(table: TrialTable, role: str) -> Flags:
     for flag in table.named_like(_TIMED_OUT):
         late = decode(table.frame[flag], TRUTH | {"": 0})
         missed |= (late == 1) & (late == 0).any() & ~np.isnan(late).any()  # or it is the deadline
+    _note_closing_zeros(table, column, ~missed & (meant != "drop"))
     table.values["n_missed"], table.values["unwanted"] = missed.astype(np.int64), meant == "drop"
     return np.asarray(~missed & (meant != "drop"))
+
+
+def _note_closing_zeros(table: TrialTable, column: str, answered: Flags) -> None:
+    """Psychtoolbox scripts fill their arrays with 0 first, and save them whole after a quit."""
+    is_other = pd.Series(~table.equal_to(column, "0") & answered)
+    others_to_come = is_other[::-1].groupby(table.people[::-1]).cumsum()[::-1].to_numpy()
+    n_closing = total_within(table.people, (others_to_come == 0) & answered)
+    doubted = (n_closing >= _LONGEST_RUN) & (total_within(table.people, is_other) > 0)
+    if doubted.any():
+        who = list(dict.fromkeys(table.values["participant"][doubted].astype(str)))
+        table.notes.append(
+            f"The last {_LONGEST_RUN} or more values of '{column}' are all 0 for: {some(who)}. If "
+            "those trials were never run, delete their rows, since they are scored as answers."
+        )
 
 
 def _stem(column: str) -> str:
