@@ -238,3 +238,19 @@ def test_a_plan_times_a_design_whose_invalid_cues_are_rare(tmp_path):
     path = merged_protocol(tmp_path, "partial-report", {"design": design | {"cue_validity": 0.98}})
     short, n_left_out = find_task(str(path)).build().abridged()
     assert short.n_trials + n_left_out == 300
+
+
+@pytest.mark.parametrize(("n_invalid", "is_said"), [(20, True), (60, False)])
+def test_a_study_says_where_few_trials_alone_lower_d_prime(tmp_path, capsys, n_invalid, is_said):
+    rows = [
+        (person, validity, size, changed, n, round(n * (0.2 + 0.7 * changed / size)) + person)
+        for person in range(3)
+        for validity, n in (("valid", 60), ("invalid", n_invalid))
+        for size in (1, 2)
+        for changed in (0, 1)
+    ]
+    names = ["participant", "validity", "set_size", "n_changes", "n_trials", "n_change_responses"]
+    pd.DataFrame(rows, columns=names).to_csv(table := tmp_path / "t.csv", index=False)
+    options = "--task", "partial-report", "--by", "validity", "--out", tmp_path / "out"
+    assert command(capsys, "study", table, *options).code == 0
+    assert ("far fewer trials" in (tmp_path / "out/manuscript.txt").read_text("utf-8")) == is_said

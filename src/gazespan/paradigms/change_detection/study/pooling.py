@@ -37,6 +37,7 @@ class Fitted:
         self.model = members[0].result.model
         self.labels = pd.DataFrame(labels, columns=["member", "person", *POPULATION])
         self.cells = pd.DataFrame(cells, columns=["result", *CELL, *COUNTS]).set_index("result")
+        self.n_trials = self.cells.groupby("result")["n_trials"].sum()
 
     @cached_property
     def advantage_of_detection(self) -> float:

@@ -38,6 +38,11 @@ _MODEL = (
     "population of K and attention for each group, visit and condition, fitted by maximum marginal "
     "likelihood. Their intervals and tests rest on each person's influence on that mean."
 )
+_UNLIKE_LENGTHS = 2  # times as many trials
+_BIASED_BY_LENGTH = (
+    "Some conditions, groups or visits had far fewer trials than others. That draws d′ and the "
+    "criterion towards 0, so a small difference in either may come from this alone."
+)
 _BOTH_RULES = "That model allowed for both guessing rules."
 _EQUAL_GUESSING = (
     "That model assumed equal guessing, as Pashler's formula does, since one set size cannot tell "
@@ -163,6 +168,9 @@ class CapacitySummary(Summary[CapacityResult]):
                 "Most people's K was not determined, so effective capacity was the primary "
                 "measure: a difference in K could come from attention."
             )
+        lengths = self.fitted.labels.join(self.fitted.n_trials).groupby(POPULATION)["n_trials"]
+        if lengths.median().max() >= _UNLIKE_LENGTHS * lengths.median().min():
+            yield _BIASED_BY_LENGTH
         yield from self._misfit(members)
 
     def _misfit(self, members: Sequence[Person]) -> Iterator[str]:
