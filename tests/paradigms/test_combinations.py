@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from itertools import combinations
 from statistics import NormalDist
 
 import numpy as np
@@ -13,6 +14,8 @@ from gazespan.core.errors import InputError
 from gazespan.core.scene import Polygon
 from gazespan.lab.scoring.session import score_session
 from gazespan.lab.tasks import find_task
+from gazespan.models.capacity.design import Design
+from gazespan.models.capacity.sensitivity import sensitivity_by_size
 from gazespan.paradigms.change_detection.options import CapacityOptions
 from gazespan.paradigms.change_detection.running.design import draw_item
 from gazespan.paradigms.change_detection.scoring.score import score_trials
@@ -240,17 +243,34 @@ def test_a_plan_times_a_design_whose_invalid_cues_are_rare(tmp_path):
     assert short.n_trials + n_left_out == 300
 
 
-@pytest.mark.parametrize(("n_invalid", "is_said"), [(20, True), (60, False)])
-def test_a_study_says_where_few_trials_alone_lower_d_prime(tmp_path, capsys, n_invalid, is_said):
+def test_z_of_fewer_trials_is_the_mean_over_every_way_of_keeping_them():
+    answers = {"change": [1] * 6 + [0], "same": [1, 1, 0, 0, 0]}
+    hits, false_alarms = (
+        np.mean([NormalDist().inv_cdf((sum(kept) + 0.5) / 4) for kept in combinations(own, 3)])
+        for own in answers.values()
+    )
+    design = Design("partial-report", [4, 4], [1, 0], [7, 5])
+    _, d_prime, criterion = sensitivity_by_size(design, np.array([[6, 2]]), np.array(3))
+    assert d_prime.item() == pytest.approx(hits - false_alarms)
+    assert criterion.item() == pytest.approx(-(hits + false_alarms) / 2)
+
+
+@pytest.mark.parametrize(("n_invalid", "is_matched"), [(6, True), (60, False)])
+def test_rare_trials_alone_make_no_difference_in_d_prime(tmp_path, capsys, n_invalid, is_matched):
+    """Unmatched, 6 trials against 60 would differ by 0.5 at these rates."""
+    rng = np.random.default_rng(0)
     rows = [
-        (person, validity, size, changed, n, round(n * (0.2 + 0.7 * changed / size)) + person)
-        for person in range(3)
+        (person, validity, size, changed, n, rng.binomial(n, 0.95 if changed else 0.05))
+        for person in range(60)
         for validity, n in (("valid", 60), ("invalid", n_invalid))
-        for size in (1, 2)
+        for size in (2, 4)
         for changed in (0, 1)
     ]
     names = ["participant", "validity", "set_size", "n_changes", "n_trials", "n_change_responses"]
     pd.DataFrame(rows, columns=names).to_csv(table := tmp_path / "t.csv", index=False)
     options = "--task", "partial-report", "--by", "validity", "--out", tmp_path / "out"
     assert command(capsys, "study", table, *options).code == 0
-    assert ("far fewer trials" in (tmp_path / "out/manuscript.txt").read_text("utf-8")) == is_said
+    tests = pd.read_csv(tmp_path / "out/statistics.csv")
+    assert abs(tests.loc[tests["measure"] == "d_prime", "estimate"].item()) < 0.15
+    methods = (tmp_path / "out/manuscript.txt").read_text("utf-8")
+    assert ("every way of keeping" in methods) == is_matched

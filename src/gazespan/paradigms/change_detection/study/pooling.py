@@ -11,11 +11,13 @@ from gazespan.group.cohort import Cohort, Member
 from gazespan.group.statistics import MIN_GROUP
 from gazespan.models.capacity.hierarchy import MEASURES, evidence, fit_population
 from gazespan.models.capacity.rival import detection_advantage
+from gazespan.models.capacity.sensitivity import by_stratum, sensitivity_by_size
 from gazespan.paradigms.change_detection.scoring.counting import CELL, COUNTS, count_responses
 from gazespan.paradigms.change_detection.scoring.result import CapacityResult
 
 Person = Member[CapacityResult]
 POPULATION = ["group", "visit", "condition"]
+_UNLIKE_LENGTHS = 1.25  # times as many trials
 _UNALIKE_SHARES = 0.2  # more than aborted trials leave between people on one fixed design
 
 
@@ -28,22 +30,45 @@ class Fitted:
 
     def __init__(self, members: Sequence[Person], by_condition: bool) -> None:
         labels: list[tuple[int, str, str, str, str]] = []
-        cells = []
+        cells, self.results = [], []
         for number, member in enumerate(members):
             for condition, result in member.results(by_condition).items():
                 if result.counts and result.n_trials:
                     cells += [[len(labels), *cell] for cell in result.counts]
                     labels.append((number, member.person, member.group, member.visit, condition))
+                    self.results.append(result)
         self.model = members[0].result.model
         self.labels = pd.DataFrame(labels, columns=["member", "person", *POPULATION])
         self.cells = pd.DataFrame(cells, columns=["result", *CELL, *COUNTS]).set_index("result")
-        self.n_trials = self.cells.groupby("result")["n_trials"].sum()
 
     @cached_property
     def advantage_of_detection(self) -> float:
         """In AIC, of signal detection over the capacity model."""
         counts = count_responses(self.cells.assign(level=0), self.model)
         return detection_advantage(counts.design, counts.responses)
+
+    @cached_property
+    def on_like_trials(self) -> list[CapacityResult]:
+        """The results, with d′ and the criterion by set size as the fewest trials would give them.
+
+        It is empty where every group, visit and condition had about as many trials of each kind.
+        """
+        counts = count_responses(self.cells, self.model)
+        trials = by_stratum(counts.design, counts.design.n_trials)
+        populations = self.labels.groupby(POPULATION).indices.values()
+        usual = np.array([np.median(trials[:, who], axis=1, keepdims=True) for who in populations])
+        fewest = np.ceil(np.where(usual > 0, usual, np.inf).min(axis=0))
+        if not (usual >= _UNLIKE_LENGTHS * fewest).any():
+            return []
+        sizes, d_primes, criteria = sensitivity_by_size(counts.design, counts.responses, fewest)
+
+        def by_size(values: np.ndarray) -> dict[str, float]:
+            return {str(n): x for n, x in zip(sizes, values, strict=True) if np.isfinite(x)}
+
+        return [
+            each.model_copy(update={"d_prime_by_size": by_size(d), "criterion_by_size": by_size(c)})
+            for each, d, c in zip(self.results, d_primes, criteria, strict=True)
+        ]
 
     @property
     def mix_sizes_unalike(self) -> bool:

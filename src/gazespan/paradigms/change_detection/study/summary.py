@@ -38,10 +38,10 @@ _MODEL = (
     "population of K and attention for each group, visit and condition, fitted by maximum marginal "
     "likelihood. Their intervals and tests rest on each person's influence on that mean."
 )
-_UNLIKE_LENGTHS = 2  # times as many trials
-_BIASED_BY_LENGTH = (
-    "Some conditions, groups or visits had far fewer trials than others. That draws d′ and the "
-    "criterion towards 0, so a small difference in either may come from this alone."
+_MATCHED = (
+    "Conditions, groups or visits differed in their numbers of trials, and the correction draws "
+    "d′ and the criterion further towards 0 where trials are fewer. So for means and tests, each "
+    "z score was averaged over every way of keeping as few trials as the shortest of them had."
 )
 _BOTH_RULES = "That model allowed for both guessing rules."
 _EQUAL_GUESSING = (
@@ -96,7 +96,15 @@ class CapacitySummary(Summary[CapacityResult]):
         needs_every_size = outcome.name in (*MEASURES, "formula_k", "d_prime")
         return self.cohort.values(outcome, by_condition=self.by_condition or not needs_every_size)
 
+    @property
+    def _matched(self) -> list[CapacityResult]:
+        """Conditions that cannot be fitted apart, such as set sizes, are tested as they are."""
+        return self.fitted.on_like_trials if self.by_condition or not self.cohort.conditions else []
+
     def to_test(self, outcome: Outcome) -> pd.DataFrame:
+        if outcome.name in ("d_prime", "criterion") and self._matched:
+            values = [each.mean_at(outcome.name, self.sizes) for each in self._matched]
+            return self.cohort.in_order(self.fitted.labels.assign(value=values).dropna())
         if outcome.name not in MEASURES or not self.modelled:
             return self.own[outcome]
         return self.pooled.scores.rename(columns={outcome.name: "value"})
@@ -168,9 +176,6 @@ class CapacitySummary(Summary[CapacityResult]):
                 "Most people's K was not determined, so effective capacity was the primary "
                 "measure: a difference in K could come from attention."
             )
-        lengths = self.fitted.labels.join(self.fitted.n_trials).groupby(POPULATION)["n_trials"]
-        if lengths.median().max() >= _UNLIKE_LENGTHS * lengths.median().min():
-            yield _BIASED_BY_LENGTH
         yield from self._misfit(members)
 
     def _misfit(self, members: Sequence[Person]) -> Iterator[str]:
@@ -191,6 +196,8 @@ class CapacitySummary(Summary[CapacityResult]):
     def analysis_text(self) -> Iterator[str]:
         options = self.cohort.options
         yield from analysis_text(self.results, options)
+        if self._matched:
+            yield _MATCHED
         if any(result.rt_ms for result in self.results):
             averaged = " at each set size, averaged" if self.by_size else ""
             yield f"Response time was the median over right answers{averaged}, in ms."
