@@ -57,7 +57,7 @@ def fit(
     models
         One of the names in `MODELS`, or several.
     thorough
-        Search from more starts, which takes about ten times as long.
+        Search from more starts, which takes over ten times as long.
     """
     if models is None:
         models = MODELS if trials.has_gaze else STRATEGY_MODELS

@@ -47,7 +47,7 @@ class Efforts(NamedTuple):
 
 EFFORTS = {
     STRATEGY_MODELS: Efforts(Effort(32, 0, 0, 8, 1), Effort(150, 50, 2, 16, 4)),
-    GAZE_MODELS: Efforts(Effort(18, 12, 2, 8, 3), Effort(130, 70, 4, 24, 10)),
+    GAZE_MODELS: Efforts(Effort(18, 12, 2, 8, 3), Effort(170, 90, 4, 24, 10)),
 }
 
 
