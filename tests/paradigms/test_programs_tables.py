@@ -55,6 +55,7 @@ def test_zeros_left_by_a_script_that_was_quit_are_pointed_out(score):
     quit_early = P1.assign(response=P1.response.where(P1.trial <= 80, 0))
     assert "are all 0 for: p1." in score(pd.concat([quit_early, P2]).drop(columns="rt")).err
     assert "all 0" not in score(CLEAN.drop(columns="rt")).err
+    assert "all 0" not in score(pd.concat([quit_early, P2])).err  # their times show real answers
 
 
 def test_microseconds(score):

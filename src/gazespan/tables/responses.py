@@ -30,7 +30,7 @@ _THOUSANDS = re.compile(r"([1-9]\d?)([.,'’\s])(\d{3}(?:(?!\2)[.,]\d+)?)")
 _LONGEST_MEDIAN_S = 30  # a median above this is in a smaller unit
 _SHORTEST_MEDIAN_MS = 5  # among milliseconds; even a key that is held down repeats more slowly
 _UNITS = {1: "seconds", 1e3: "milliseconds", 1e6: "microseconds"}  # by how many make a second
-_LONGEST_RUN = 30  # of one answer; chance would all but never end a session so
+_LONGEST_RUN = 30  # of one answer, from someone who is still trying
 _MOST_BLANK = 0.4  # a table with more may have a row for each screen
 
 
@@ -97,7 +97,8 @@ def read_unanswered(table: TrialTable, role: str) -> Flags:
     for flag in table.named_like(_TIMED_OUT):
         late = decode(table.frame[flag], TRUTH | {"": 0})
         missed |= (late == 1) & (late == 0).any() & ~np.isnan(late).any()  # or it is the deadline
-    _note_closing_zeros(table, column, ~missed & (meant != "drop"))
+    if times is None:
+        _note_closing_zeros(table, column, ~missed & (meant != "drop"))
     table.values["n_missed"], table.values["unwanted"] = missed.astype(np.int64), meant == "drop"
     return np.asarray(~missed & (meant != "drop"))
 
