@@ -9,7 +9,7 @@ from gazespan.core.samples import SAMPLE
 from gazespan.gaze.areas import Area, Areas
 from gazespan.gaze.dwell import DwellCounter
 from gazespan.gaze.fixations import FIXATION
-from gazespan.gaze.looks import looks_between
+from gazespan.gaze.looks import Showing, looks_in
 from gazespan.gaze.recordings import edf_samples
 from gazespan.gaze.recordings.reader import read_recording
 from tests.support import command, real_recording, rows
@@ -124,7 +124,7 @@ def test_a_sample_on_an_edge_belongs_to_the_area_that_begins_there(edge):
     samples = np.array([(0, 0, edge, 5, 9, np.nan, np.nan, 0)], SAMPLE)
     screen = (0, 0, 1024, 768)
     assert DwellCounter(screen, 500, 0).between(samples, 0, 0.002, areas)["after"] == 2
-    (look,) = looks_between(np.array([(0, 1, edge, 5, 0)], FIXATION), 0, 1, areas, screen)
+    (look,) = looks_in(np.array([(0, 1, edge, 5, 0)], FIXATION), [Showing(0, 1, areas, 0)], screen)
     assert look.aoi == "after"
 
 
@@ -137,7 +137,7 @@ def test_a_polygon_holds_the_points_that_matplotlib_puts_in_it():
     unseen = Area.polygon(rng.uniform(200, 300, (12, 2)).tolist())
     areas = Areas({"shape": Area.polygon(corners), "unseen": unseen})
     fixations = np.array([(0, 1, x, y, 0) for x, y in points], FIXATION)
-    looks = looks_between(fixations, 0, 1, areas, (0, 0, 400, 400))
+    looks = looks_in(fixations, [Showing(0, 1, areas, 0)], (0, 0, 400, 400))
     assert [look.aoi == "shape" for look in looks] == Path(corners).contains_points(points).tolist()
 
 

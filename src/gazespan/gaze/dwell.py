@@ -12,7 +12,7 @@ from gazespan.core.samples import Samples
 from gazespan.gaze.areas import ELSEWHERE, OFF_SCREEN, Areas
 
 if TYPE_CHECKING:  # settings are slow to load, and recordings need none
-    from gazespan.core.records import Attempt
+    from gazespan.core.records import Attempt, Phase
     from gazespan.core.rig import PixelBox
 
 LOST = "lost"
@@ -52,7 +52,12 @@ class DwellCounter:
         return {name: us / 1000 for name, us in zip([*areas.places, LOST], dwell, strict=True)}
 
 
+def watched_phases(attempt: Attempt) -> list[Phase]:
+    """The phases in which gaze matters: those that have AOIs, or all if none has."""
+    return [phase for phase in attempt.phases if phase.aois] or attempt.phases
+
+
 def lost_and_tracked_ms(attempts: Iterable[Attempt]) -> tuple[float, float]:
-    """Track loss is the first over the second. Only phases that have AOIs count."""
-    dwells = [p.dwell_ms for attempt in attempts for p in attempt.phases if p.dwell_ms and p.aois]
+    """Track loss is the first over the second."""
+    dwells = [p.dwell_ms for attempt in attempts for p in watched_phases(attempt) if p.dwell_ms]
     return sum(dwell[LOST] for dwell in dwells), sum(sum(dwell.values()) for dwell in dwells)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from gazespan.core.samples import Samples
 from gazespan.gaze.fixations import Fixations, fixations_in
 from gazespan.gaze.motion import Motion
-from gazespan.gaze.saccades import Saccades, saccades_in, why_no_microsaccades
+from gazespan.gaze.saccades import MOST_NOISE, Saccades, saccades_in, why_no_microsaccades
 
 KINDS = ("fixation", "saccade", "microsaccade", "blink")
 BLINK = np.dtype([("start_s", float), ("end_s", float)])  # the time for which the eyes were lost
@@ -23,6 +23,7 @@ class Events:
     microsaccades: Saccades
     blinks: NDArray[np.void]
     no_microsaccades_because: str  # empty unless they are withheld
+    is_noisy: bool
     tracked_s: float  # the time in which a saccade could have been seen
 
     @property
@@ -47,6 +48,5 @@ def find_events(samples: Samples, rate_hz: float, px_per_deg: float) -> Events:
     blinks["start_s"], blinks["end_s"] = motion.times[motion.blinks.T]
     saccades, microsaccades = saccades_in(motion)
     withheld, tracked = why_no_microsaccades(motion), int(np.sum(~np.isnan(motion.gaze)))
-    return Events(
-        fixations_in(motion), saccades, microsaccades, blinks, withheld, tracked / rate_hz
-    )
+    fixations, is_noisy = fixations_in(motion), motion.noise > MOST_NOISE
+    return Events(fixations, saccades, microsaccades, blinks, withheld, is_noisy, tracked / rate_hz)

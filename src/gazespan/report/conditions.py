@@ -7,6 +7,7 @@ import pandas as pd
 
 from gazespan.core.records import Attempt
 from gazespan.core.results import Result
+from gazespan.gaze.dwell import NOT_AOIS
 from gazespan.report.section import Section, Table, number
 
 
@@ -44,11 +45,11 @@ def _answers_table(trials: Mapping[str, Sequence[Attempt]]) -> Table:
 
 def _dwell_table(trials: Mapping[str, Sequence[Attempt]]) -> list[Table]:
     rows = [
-        (name, attempt.trial, phase.name, sum(phase.dwell_ms[aoi] for aoi in phase.aois))
+        (name, attempt.trial, phase.name, sum(on_aois))
         for name, attempts in trials.items()
         for attempt in attempts
         for phase in attempt.phases
-        if phase.dwell_ms and phase.aois
+        if (on_aois := [ms for aoi, ms in (phase.dwell_ms or {}).items() if aoi not in NOT_AOIS])
     ]
     if not rows:
         return []

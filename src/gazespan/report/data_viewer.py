@@ -6,9 +6,12 @@ Their lines begin with milliseconds from the trial's first flip, written as nega
 import cmath
 import math
 import shutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from itertools import pairwise
+
+from PIL import ImageColor
 
 from gazespan.core.records import Attempt
 from gazespan.core.rig import Screen
@@ -74,7 +77,7 @@ def _drawn(
     """Data Viewer cannot draw text, or fill a polygon."""
     if isinstance(shape, Rect):
         verb = "DRAWBOX" if shape.outline else "FILLBOX"
-        yield f"{verb} {_whole(*(shape.colour or ink), *screen.pixel_box(shape.box))}"
+        yield f"{verb} {_whole(*_rgb(shape.colour, ink), *screen.pixel_box(shape.box))}"
     elif isinstance(shape, Picture) and (path := copied(shape.path)):
         left, top, right, bottom = screen.pixel_box(shape.box)
         yield f"IMGLOAD TOP_LEFT {path} {_whole(left, top, right - left, bottom - top)}"
@@ -83,7 +86,15 @@ def _drawn(
         turned = [complex(x * box.width, y * box.height) * turn for x, y in shape.corners]
         corners = [screen.to_pixels(box.x + each.real, box.y + each.imag) for each in turned]
         for start, end in pairwise([*corners, corners[0]]):
-            yield f"DRAWLINE {_whole(*(shape.colour or ink), *start, *end)}"
+            yield f"DRAWLINE {_whole(*_rgb(shape.colour, ink), *start, *end)}"
+
+
+def _rgb(colour: Colour | str | None, ink: Colour) -> Sequence[int]:
+    """An earlier release ran with any of PsychoPy's colours, such as "red"."""
+    if isinstance(colour, str):
+        with suppress(ValueError):
+            return ImageColor.getrgb(colour)[:3]
+    return colour if isinstance(colour, tuple) and len(colour) == 3 else ink
 
 
 def _whole(*numbers: float) -> str:

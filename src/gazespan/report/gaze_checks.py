@@ -1,5 +1,6 @@
 """Whether a session's gaze shows what the participant looked at."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator
 
@@ -9,22 +10,36 @@ from gazespan.core.protocol import Review
 from gazespan.core.words import count
 from gazespan.gaze.scoring.offset import Offset
 from gazespan.gaze.scoring.session import GazeSession
+from gazespan.gaze.scoring.validations import Validation
 
 _SOUND_VALIDATION_DEG = 0.5  # under this, a few trials need no check of their own
 _MOST_UNCHECKED = 0.25  # of the trials; the train game's shortest phase is 27% of it
 _USUAL_STRETCH = 0.1  # real calibrations are stretched by up to 7%
 
 
+def judged_trials(session: GazeSession) -> list[int]:
+    """The scored trials that have gaze. With none, the others may show what went wrong."""
+    return [each.trial for each in session.scored if each.has_gaze] or list(session.gaze)
+
+
+def validations_in_use(session: GazeSession) -> list[Validation]:
+    """One that was done again before any of the `judged_trials` harmed nothing."""
+    firsts = [each.first_trial for each in session.validations]
+    used = {bisect_right(firsts, trial) for trial in judged_trials(session)}
+    return [each for n, each in enumerate(session.validations, 1) if n in used or not used]
+
+
 def on_stimulus(session: GazeSession) -> float | None:
     """The share of fixation time that lay near the things to be looked at."""
-    if not len(session.fixated):
+    weights = session.fixated.duration * np.isin(session.fixated.trial, judged_trials(session))
+    if not weights.any():
         return None
-    near = session.fixated.on_stimulus(session.corrected_places)
-    return float(np.average(near, weights=session.fixated.duration))
+    return float(np.average(session.fixated.on_stimulus(session.corrected_places), weights=weights))
 
 
 def noise_deg(session: GazeSession) -> float | None:
-    noises = [noise for own in session.gaze.values() for noise in own.events.fixations["noise"]]
+    fixations = (session.gaze[trial].counted.fixations for trial in judged_trials(session))
+    noises = [noise for own in fixations for noise in own["noise"]]
     return float(np.median(noises)) if noises else None
 
 
@@ -32,7 +47,7 @@ def remaining_offset_deg(session: GazeSession) -> float | None:
     """The RMS over trials of what correction left, where the offset is known."""
     squares = [
         offset.wander**2 + (0 if session.correction(trial).moves_gaze else offset.size**2)
-        for trial in session.gaze
+        for trial in judged_trials(session)
         if (offset := session.offset_of(trial)).estimate
     ]
     return float(np.sqrt(np.mean(squares))) if squares else None
@@ -97,13 +112,13 @@ def calibration_doubts(session: GazeSession, review: Review) -> Iterator[str]:
                 f"From trial {offset.first_trial} on, the calibration was stretched by "
                 f"{stretch:+.0%} (the limit is {_USUAL_STRETCH:.0%})."
             )
-    for validation in session.validations:
+    for validation in (in_use := validations_in_use(session)):
         error, limit = validation.mean_error_deg, review.max_calibration_error_deg
         # An error that was found and taken off no longer counts.
         trial = validation.first_trial
         corrected = session.offset_of(trial).size if session.correction(trial).moves_gaze else 0
         if error is not None and error - corrected > limit:
             yield f"Calibration error was {error:.2f}° (the limit is {limit:g}°)."
-    errors = [validation.mean_error_deg for validation in session.validations]
+    errors = [validation.mean_error_deg for validation in in_use]
     if not session.header.simulated and (not errors or None in errors):
         yield "The tracker reported no validation, so the accuracy of gaze is unknown."

@@ -17,9 +17,11 @@ from gazespan.gaze.scoring.session import GazeSession
 from gazespan.report.gaze_checks import (
     calibration_doubts,
     gaze_faults,
+    judged_trials,
     noise_deg,
     on_stimulus,
     remaining_offset_deg,
+    validations_in_use,
 )
 
 
@@ -104,9 +106,9 @@ def measure_quality(session: GazeSession, review: Review) -> Quality:
     for answer in answers:
         by_question[frozenset(answer.options)][answer.response] += 1
     tallies = [tally for tally in by_question.values() if tally.total() >= review.min_answers]
-    errors = [validation.mean_error_deg for validation in session.validations]
+    errors = [validation.mean_error_deg for validation in validations_in_use(session)]
     statuses = Counter(attempt.status for attempt in session.attempts if not attempt.practice)
-    corrections = [session.correction(trial) for trial in session.gaze]
+    corrections = [session.correction(trial) for trial in judged_trials(session)]
     allowed = [attempt.fixation_offset for attempt in session.attempts]
     return Quality(
         accuracy=share([answer.correct for answer in answers if answer.correct is not None]),

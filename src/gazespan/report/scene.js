@@ -2,7 +2,7 @@
 // Draws scenes on a canvas, for the console and the replay. Places are in degrees, y up.
 
 const byId = (id) => document.getElementById(id);
-const rgb = (colour) => `rgb(${colour.join(",")})`;
+const rgb = (colour) => (Array.isArray(colour) ? `rgb(${colour.join(",")})` : colour); // or a name, from an earlier release
 const images = {};
 
 function element(tag, text, className = "") {

@@ -11,7 +11,7 @@ from gazespan.core.protocol import fingerprint
 from gazespan.core.records import Header
 from gazespan.core.words import count
 from gazespan.gaze.areas import ELSEWHERE, OFF_SCREEN
-from gazespan.gaze.dwell import LOST
+from gazespan.gaze.dwell import LOST, watched_phases
 from gazespan.gaze.scoring.session import GazeSession
 from gazespan.report.charts import BLUE, GREEN, GREY, INK, ORANGE, RED, SKY, Figure, chart
 from gazespan.report.offsets import offset_blocks
@@ -79,7 +79,9 @@ def gaze_section(session: GazeSession, quality: Quality) -> Section:
         sentences.append(f"During set-up, the operator changed the {quality.changed_on_tracker}.")
     blocks: list[Content] = [" ".join(sentences)]
     if quality.trials_without_gaze:
-        blocks.append(Caution(f"{quality.trials_without_gaze} trials have no gaze at all."))
+        blocks.append(
+            Caution(f"There is no gaze in {count(quality.trials_without_gaze, 'trial')}.")
+        )
     rows = [
         [str(v.first_trial), number(v.mean_error_deg), number(v.max_error_deg), _SOURCES[v.source]]
         for v in session.validations
@@ -94,7 +96,7 @@ def gaze_section(session: GazeSession, quality: Quality) -> Section:
 
 def _dwell_chart(session: StoredSession) -> Chart:
     totals: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
-    for phase in (phase for attempt in session.scored for phase in attempt.phases if phase.aois):
+    for phase in (phase for attempt in session.scored for phase in watched_phases(attempt)):
         for aoi, ms in (phase.dwell_ms or {}).items():
             totals[phase.name][re.sub(r"_\d+$", "s", aoi)] += ms  # item_1 is one of the items
     kinds = list(dict.fromkeys(k for by in totals.values() for k in by if k not in _FATES))

@@ -25,7 +25,9 @@ COURSES_TABLE: Columns = {
     X: Column("Gaze, to the right of the centre, after offset correction.", "deg"),
     Y: Column("Gaze, above the centre, after offset correction.", "deg"),
     BRIGHTNESS: Column("The screen's mean luminance against white, estimated from shapes.", "%"),
-    PHASE_NUMBER: Column("The phase on the screen, counted from that of time 0; a mean of trials."),
+    PHASE_NUMBER: Column(
+        "The phase shown, in order from that of time 0 over all conditions; a mean."
+    ),
     f"{LOOK}*": Column("The share of tracked gaze on these AOIs. target: cued or tested.", "%"),
 }
 _COUNTED = {X: "n_trials", PUPIL: "n_pupil_trials"}

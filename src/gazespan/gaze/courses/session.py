@@ -15,11 +15,11 @@ from gazespan.core.time_course import TimeCourse
 from gazespan.gaze.areas import Floats
 from gazespan.gaze.courses.brightness import Photometer
 from gazespan.gaze.courses.courses import BRIGHTNESS, LOOK, PUPIL, Courses, X, Y
-from gazespan.gaze.courses.epochs import Span, average, grid
+from gazespan.gaze.courses.epochs import Span, grid
 from gazespan.gaze.courses.facts import CourseFacts
 from gazespan.gaze.courses.pupil import faults, pupil_trial
 from gazespan.gaze.courses.roles import GazeRoles
-from gazespan.gaze.courses.trial import STEP_MS, Recipe, TrialSignals
+from gazespan.gaze.courses.trial import STEP_MS, Recipe, TrialSignals, phase_keys
 from gazespan.gaze.courses.windows import VALUE, as_measure, in_window
 from gazespan.gaze.scoring.session import GazeSession
 
@@ -70,7 +70,8 @@ def session_courses(
     has_before = any(each.phases[0].name != phase for each in attempts)
     baseline = settings.time_course.baseline_ms or (_BEFORE if has_before else _FIRST_MOMENT)
     measures = {s["segment"]: (s["tracker"] or {}).get("pupil") for s in session.logged("segment")}
-    recipe = Recipe(phase, baseline, settings.blink_margin_ms, measures, photometer)
+    numbers = _phase_numbers(session, attempts, phase)
+    recipe = Recipe(phase, baseline, settings.blink_margin_ms, measures, photometer, numbers)
     epochs, pupils, windows = [], [], []
     for attempt in attempts:
         trial = TrialSignals(session, attempt, roles[attempt.trial], recipe)
@@ -84,13 +85,16 @@ def session_courses(
         return None
 
     # Percentages are of the mean baseline, since a trial's own would inflate it if it was small.
-    reasons = faults(pupils)
-    baselines = np.where(np.array(reasons) == "", [each.baseline for each in pupils], np.nan)
-    scale = 100 / float(average(baselines)[0])
-    courses.signals[PUPIL] = (courses.signals[PUPIL] - baselines[:, None]) * scale
+    # Each sitting has its own, since the pupil's units change with the camera and the rig.
+    sizes, sittings = pd.DataFrame(pupils)["baseline"], np.array([a.segment for a in attempts])
+    relative = sizes / sizes.groupby(sittings).transform("median")
+    reasons = faults([p._replace(baseline=r) for p, r in zip(pupils, relative, strict=True)])
+    baselines = sizes.where(np.array(reasons) == "").to_numpy()
+    scale = 100 / pd.Series(baselines).groupby(sittings).transform("mean").to_numpy()
+    courses.signals[PUPIL] = (courses.signals[PUPIL] - baselines[:, None]) * scale[:, None]
     if not (abs(courses.signals[PUPIL]) > 1e-6).any():  # the mouse's pupil is a constant
         del courses.signals[PUPIL]
-        scale = math.nan
+        scale[:] = math.nan
 
     known = [*dict.fromkeys(p.name for each in attempts for p in each.phases)]
     known += [name.removeprefix(LOOK) for name in courses.looks]
@@ -121,23 +125,40 @@ def session_courses(
 
 
 def _zero_phase(attempts: Sequence[Attempt], named: str | None) -> str:
-    """By default, the first phase after the cross that has AOIs and is in nearly all trials."""
+    """By default, the first phase after the cross that has AOIs and is in nearly all trials.
+
+    Where their order varies, as with a cue before or after the sample, it is the one that is never
+    far from the first. Otherwise some trials' baselines would lie in their delay.
+    """
     counts = Counter(name for each in attempts for name in {phase.name for phase in each.phases})
     if named and named in counts:
         return named
-    common = {name for name, n in counts.items() if n >= _NEARLY_ALL * len(attempts)}
-    phases = [phase for each in attempts for phase in each.phases if phase.name in common]
-    shown = [phase for phase in phases if phase.name not in ("blank", "fixation")]
-    chosen = [phase for phase in shown if phase.aois] or shown or phases
-    return chosen[0].name if chosen else ""
+    latest: dict[str, float] = {}
+    for attempt in attempts:
+        common = [p for p in attempt.phases if counts[p.name] >= _NEARLY_ALL * len(attempts)]
+        shown = [phase for phase in common if phase.name not in ("blank", "fixation")]
+        chosen = [phase for phase in shown if phase.aois] or shown or common
+        for name, onset in {phase.name: phase.onset for phase in reversed(chosen)}.items():
+            latest[name] = max(onset - chosen[0].onset, latest.get(name, 0))
+    return min(latest, key=latest.__getitem__, default="")
+
+
+def _phase_numbers(
+    session: GazeSession, attempts: Sequence[Attempt], zero: str
+) -> dict[tuple[str, int], int]:
+    """In order, from time 0. A cue in some trials never has the number of the test in others."""
+    latest: dict[tuple[str, int], int] = {}
+    for keys in (phase_keys(a) for a in attempts if not any(map(session.is_aside, a.phases))):
+        for place, key in enumerate(keys, -keys.index((zero, 0))):
+            latest[key] = max(place, latest.get(key, place))
+    ordered = sorted(latest, key=lambda key: (latest[key], key))
+    return {key: n - ordered.index((zero, 0)) for n, key in enumerate(ordered)}
 
 
 def _span(trial: TrialSignals, settings: TimeCourse) -> Span:
-    attempt, last = trial.attempt, trial.attempt.phases[-1]
-    if trial.roles.last_phase and not (settings.phase or settings.to_ms):
-        last = attempt.first_phase(trial.roles.last_phase) or last
-    start = max(settings.from_ms, trial.ms(attempt.phases[0].onset))
-    return start, min(trial.ms(last.offset) - STEP_MS / 2, settings.to_ms or _LONGEST_MS)
+    last = None if settings.phase or settings.to_ms else trial.roles.last_phase
+    start = max(settings.from_ms, trial.start_ms)
+    return start, min(trial.end_of(last) - STEP_MS / 2, settings.to_ms or _LONGEST_MS)
 
 
 def _steady_phases(attempts: Sequence[Attempt], zero: str, last_ms: float) -> dict[str, float]:

@@ -1,7 +1,8 @@
 """One trial of a session as signals: the pupil, looks to AOIs, bias, position and brightness."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,13 @@ class Recipe(NamedTuple):
     blink_margin_ms: float
     pupil_measures: Mapping[int, str | None]  # by segment
     photometer: Photometer
+    phase_numbers: Mapping[tuple[str, int], int]  # by `phase_keys`
+
+
+def phase_keys(attempt: Attempt) -> list[tuple[str, int]]:
+    """Each phase's name, and how often that name has come before it."""
+    counters: dict[str, Iterator[int]] = defaultdict(count)
+    return [(phase.name, next(counters[phase.name])) for phase in attempt.phases]
 
 
 class TrialSignals:
@@ -37,6 +45,12 @@ class TrialSignals:
         zero = attempt.first_phase(recipe.phase)
         assert attempt.gaze and zero
         self.attempt, self.roles, self._zero, self._recipe = attempt, roles, zero, recipe
+        # After a pause or an attention-getter, nothing keeps time with the other trials.
+        asides = (each for each in attempt.phases if session.is_aside(each))
+        later = (each.onset for each in asides if each.onset > zero.onset)
+        self.end_ms = self.ms(next(later, attempt.phases[-1].offset))
+        self.start_ms = self.ms(attempt.phases[0].onset)
+        self._numbers = [recipe.phase_numbers.get(key, np.nan) for key in phase_keys(attempt)]
         self._areas = session.gaze[attempt.trial].areas
         self._screen = session.rig_of(attempt).screen
         self._correction = session.correction(attempt.trial)
@@ -48,6 +62,11 @@ class TrialSignals:
 
     def ms(self, time_s: float) -> float:
         return (time_s - self._zero.onset) * 1000
+
+    def end_of(self, name: str | None) -> float:
+        """When the last part of this phase ended, or the trial's `end_ms` if that is sooner."""
+        ends = [self.ms(each.offset) for each in self.attempt.phases if each.name == name]
+        return min([*ends[-1:], self.end_ms])
 
     def at(self, times_ms: Floats) -> dict[str, Floats]:
         """Each signal at these times. Bias has its baseline subtracted, and the pupil not yet."""
@@ -61,13 +80,12 @@ class TrialSignals:
             signals[BIAS] = np.where(self._on_screen(x, y) & self._on_screen(x0, y0), shift, np.nan)
         shown: dict[str, Floats] = defaultdict(lambda: np.full(len(times_ms), np.nan))
         x_px, y_px = self._screen.to_pixels(x, y)
-        zero = self.attempt.phases.index(self._zero)
         for n, phase in enumerate(self.attempt.phases):
             edges = self.ms(phase.onset) - 1e-3, self.ms(phase.offset) - 1e-3
             during = slice(*times_ms.searchsorted(edges))
             if during.start < during.stop:
                 light = photometer.of(phase, self._screen, self.attempt.with_console)
-                shown[BRIGHTNESS][during], shown[PHASE_NUMBER][during] = light, n - zero
+                shown[BRIGHTNESS][during], shown[PHASE_NUMBER][during] = light, self._numbers[n]
                 for name, looks in self._looks(n, x_px[during], y_px[during]).items():
                     shown[LOOK + name][during] = looks
         return signals | shown

@@ -27,22 +27,25 @@ _MEANINGS = {
 def in_window(trial: TrialSignals, window: Window) -> dict[str, float]:
     """A trial's `value` in a window, if at least half of it was measured, and its confounds.
 
-    A window ends with its trial at the latest. The pupil still has its baseline in it.
+    What lies outside the trial was not measured. The pupil still has its baseline in it.
     """
     if not (phase := trial.attempt.first_phase(window.phase)):
         return {}
-    onset, phases = trial.ms(phase.onset), trial.attempt.phases
+    onset = trial.ms(phase.onset)
     start = onset + window.from_ms
-    last = [each for each in phases if each.name == phase.name][-1]  # a mask cuts a delay in two
-    end = trial.ms(last.offset) if window.to_ms is None else onset + window.to_ms
-    end = min(end, trial.ms(phases[-1].offset))
+    end = trial.end_of(phase.name) if window.to_ms is None else onset + window.to_ms
+    needed_ms = LEAST_MEASURED * max(end - start, STEP_MS)
+    start, end = max(start, trial.start_ms), min(end, trial.end_ms)
+    if end - start < needed_ms:
+        return {}
+    needed = needed_ms / (end - start)  # as a share of what the trial has of the window
     times = np.arange(start + min(STEP_MS, end - start) / 2, end, STEP_MS)
     signals = trial.at(times)
     if window.signal != PUPIL:
         name = BIAS if window.signal == BIAS else f"{LOOK}{window.aoi}"
         mean, n = average(signals.get(name, times[:0]))
-        return {VALUE: float(mean)} if n >= LEAST_MEASURED * len(times) else {}
-    if not trial.pupil.measured.mean((start, end)) >= LEAST_MEASURED:
+        return {VALUE: float(mean)} if n >= needed * len(times) else {}
+    if not trial.pupil.measured.mean((start, end)) >= needed:
         return {}
     # The pupil is slow, so the light before the window counts too.
     light = trial.at(np.arange(min(start, 0), end, STEP_MS)).get(BRIGHTNESS, times[:0])

@@ -89,14 +89,15 @@ def _dwell(trial: RecordedTrial, areas: Areas, blink_margin_ms: float) -> dict[s
 def _looks(trial: RecordedTrial, areas: Areas) -> dict[str, dict[str, Any]]:
     """Latencies run from the trial's start, or its first sample if that is later."""
     from gazespan.gaze.fixations import FIXATION, find_fixations  # only --csv waits for these
-    from gazespan.gaze.looks import looks_between, measures_by_area
+    from gazespan.gaze.looks import Showing, looks_in, measures_by_area
 
     parts = trial.parts()
     found = [find_fixations(p.samples, p.rate_hz, p.px_per_deg or USUAL_PX_PER_DEG) for p in parts]
     fixations = np.concatenate([np.empty(0, FIXATION), *found])
     onset = max(trial.onset, parts[0].start_s) if parts else trial.onset
     screen = (parts[0].screen if parts else None) or _EVERYWHERE
-    return measures_by_area(looks_between(fixations, onset, trial.offset, areas, screen), areas)
+    looks = looks_in(fixations, [Showing(onset, trial.offset, areas, onset)], screen)
+    return measures_by_area(looks, areas.places)
 
 
 def _summed(dwells: Iterable[dict[str, float]]) -> dict[str, float]:

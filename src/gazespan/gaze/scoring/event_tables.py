@@ -1,5 +1,7 @@
 """A session's tables of saccades, microsaccades and blinks, and of their counts in each trial."""
 
+from bisect import bisect_right
+
 import numpy as np
 import pandas as pd
 
@@ -29,7 +31,7 @@ SACCADES: Columns = {
 }
 EVENT_COUNTS: Columns = {
     "trial": DWELL_TABLE["trial"],
-    "tracked_ms": Column("The time with gaze, in which a saccade could be seen.", "ms"),
+    "tracked_ms": Column("The time with gaze, outside pauses and attention-getters.", "ms"),
     "blinking_ms": Column("The time in blinks.", "ms"),
     "n_saccades": Column("Those of 1° or more."),
     "n_microsaccades": Column("Empty where they are withheld."),
@@ -44,10 +46,10 @@ def events_table(session: GazeSession, kind: str) -> pd.DataFrame:
     for attempt in (each for each in session.attempts if each.trial in session.gaze):
         own = getattr(session.gaze[attempt.trial].events, kind)
         found.append(own if kind == "blinks" else session.corrected(attempt, own, "start_", "end_"))
+        onsets, zeros = [phase.onset for phase in attempt.phases], session.zeros(attempt)
         for start in own["start_s"].tolist():
-            begun = (phase for phase in reversed(attempt.phases) if phase.onset <= start)
-            phase = next(begun, attempt.phases[0])
-            places.append((attempt.trial, phase.name, 1000 * (start - phase.onset)))
+            n = max(bisect_right(onsets, start) - 1, 0)
+            places.append((attempt.trial, attempt.phases[n].name, 1000 * (start - zeros[n])))
     if not places:
         return pd.DataFrame(columns=list(columns))
     table = pd.DataFrame(np.concatenate(found))
@@ -59,7 +61,7 @@ def events_table(session: GazeSession, kind: str) -> pd.DataFrame:
 
 def event_counts_table(session: GazeSession) -> pd.DataFrame:
     rows = []
-    for trial, events in ((trial, own.events) for trial, own in session.gaze.items()):
+    for trial, events in ((trial, own.counted) for trial, own in session.gaze.items()):
         reason = events.no_microsaccades_because or None
         times = round(1000 * events.tracked_s, 1), round(1000 * events.blinking_s, 1)
         n_microsaccades = None if reason else len(events.microsaccades)

@@ -64,7 +64,8 @@ def event_rates(
 def _phases_differ(session: GazeSession, trials: pd.DataFrame, factors: Sequence[str]) -> bool:
     """The eyes move more in some phases. So a longer delay alone lowers a trial's saccade rate."""
     condition = dict(zip(trials["trial"], condition_names(trials, factors), strict=True))
-    rows = [(condition[a.trial], p.name, p.measured_ms) for a in session.scored for p in a.phases]
+    phases = ((a.trial, p) for a in session.scored for p in a.phases if not session.is_aside(p))
+    rows = [(condition[trial], phase.name, phase.measured_ms) for trial, phase in phases]
     table = pd.DataFrame(rows, columns=["condition", "phase", "ms"])
     ms = table.groupby(["condition", "phase"])["ms"].sum().unstack(fill_value=0)
     shares = ms.div(ms.sum(axis=1), axis=0)
@@ -73,7 +74,7 @@ def _phases_differ(session: GazeSession, trials: pd.DataFrame, factors: Sequence
 
 def _rates(session: GazeSession) -> Iterator[ByTrial]:
     with_gaze = (attempt.trial for attempt in session.scored if attempt.trial in session.gaze)
-    events = {trial: session.gaze[trial].events for trial in with_gaze}
+    events = {trial: session.gaze[trial].counted for trial in with_gaze}
     events = {trial: each for trial, each in events.items() if each.tracked_s}
     if not events:
         return
@@ -82,7 +83,7 @@ def _rates(session: GazeSession) -> Iterator[ByTrial]:
     yield _microsaccade_rate(events, seconds)
     minutes = {trial: (each.tracked_s + each.blinking_s) / 60 for trial, each in events.items()}
     blinks = _rate(_BLINK_RATE, {t: len(each.blinks) for t, each in events.items()}, minutes)
-    if np.mean([bool(each.no_microsaccades_because) for each in events.values()]) > 0.5:
+    if np.mean([each.is_noisy for each in events.values()]) > 0.5:
         blinks.declared.caveats.append(_HIDDEN_BLINKS)
     yield blinks
 

@@ -2,7 +2,8 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -19,7 +20,7 @@ from gazespan.gaze.areas import Area, Areas, Floats
 from gazespan.gaze.dwell import DwellCounter
 from gazespan.gaze.events import Events, find_events
 from gazespan.gaze.fixations import Fixations
-from gazespan.gaze.looks import Look, looks_between
+from gazespan.gaze.looks import Look, Showing, looks_in
 from gazespan.gaze.scoring.area_file import Outline, read_outlines
 from gazespan.gaze.scoring.offset import Correction, Offset, estimate_offsets
 from gazespan.gaze.scoring.targets import Fixated, fixated_from
@@ -33,21 +34,43 @@ _LEAST_LOOK_S = 0.08  # of a fixation within a phase, to count as a look at its 
 @dataclass(frozen=True)
 class TrialGaze:
     events: Events  # as measured
+    counted: Events  # the same, without pauses and attention-getters
     shift_px: tuple[float, float]  # the offset that is taken off, at the screen's centre
-    areas: list[Areas]  # by phase
-    looks: list[list[Look]]
+    areas: list[Areas]  # by phase, with --aois and --aoi-margin
+    looks: dict[str, list[Look]]  # by the phase's name
     raw_dwell_ms: list[dict[str, float]]
 
 
 @dataclass(frozen=True, kw_only=True)
 class GazeSession(StoredSession):
-    """Its attempts have the dwell, and `samples` gives the positions, that are to be scored."""
+    """Its attempts have the dwell, and `samples` gives the positions, that are to be scored.
+
+    Their `aois` stay the task's own, so that other AOIs change nothing but dwell and looks.
+    """
 
     gaze: dict[int, TrialGaze]  # by trial
     validations: list[Validation]
     offsets: list[Offset]
     fixated: Fixated  # as measured, in degrees
     options: ScoringOptions
+    asides: Collection[str]  # the names of pauses and attention-getters
+
+    def is_aside(self, phase: Phase) -> bool:
+        """Whether the experimenter put it in place of a display. Such a phase has no set length."""
+        return phase.name in self.asides and phase.requested_ms is None
+
+    def zeros(self, attempt: Attempt) -> list[float]:
+        """By phase, the time from which its latencies run.
+
+        That is the onset of its first part, moved on by any asides since, as for a response time.
+        """
+        zeros, first, aside_s = [], dict[str, float](), 0.0
+        for phase in attempt.phases:
+            zeros.append(first.setdefault(phase.name, phase.onset - aside_s) + aside_s)
+            if self.is_aside(phase):
+                aside_s += phase.offset - phase.onset
+                del first[phase.name]  # each pause stands alone
+        return zeros
 
     def offset_of(self, trial: int) -> Offset:
         return self.offsets[bisect_right([each.first_trial for each in self.offsets], trial) - 1]
@@ -80,7 +103,11 @@ class GazeSession(StoredSession):
 
 
 def prepare_gaze(
-    stored: StoredSession, targets: Targets, blink_margin_ms: float, options: ScoringOptions
+    stored: StoredSession,
+    targets: Targets,
+    blink_margin_ms: float,
+    options: ScoringOptions,
+    asides: Collection[str] = (),
 ) -> GazeSession:
     """Find a session's events, correct its calibrations, and count dwell again.
 
@@ -94,6 +121,8 @@ def prepare_gaze(
         The time that is lost either side of missing gaze.
     options
         These may turn correction off, or give other AOIs.
+    asides
+        The names of the task's attention-getters. Any task can have a `pause`.
     """
     outlines = _outlines(stored, options.aois)
     events = {}
@@ -101,8 +130,8 @@ def prepare_gaze(
     for attempt in stored.attempts:
         if attempt.has_gaze and attempt.gaze:
             screen, rate_hz = stored.rig_of(attempt).screen, attempt.gaze.rate_hz
-            found = find_events(_during(attempt, stored), rate_hz, screen.px_per_deg)
-            events[attempt.trial] = found
+            samples = _during(attempt, stored.samples(attempt))
+            events[attempt.trial] = found = find_events(samples, rate_hz, screen.px_per_deg)
             rows += _at_targets(attempt, found.fixations, targets, screen)
     fixated, validated = fixated_from(rows), validations(stored)
     session = GazeSession(
@@ -112,6 +141,7 @@ def prepare_gaze(
         offsets=list(_offsets(stored, fixated, validated)),
         fixated=fixated,
         options=options,
+        asides={"pause", *asides},
     )
     for attempt in stored.attempts:
         if attempt.trial in events:
@@ -121,9 +151,8 @@ def prepare_gaze(
     return session
 
 
-def _during(attempt: Attempt, stored: StoredSession) -> Samples:
+def _during(attempt: Attempt, samples: Samples) -> Samples:
     """The samples up to a trial's last flip. A power cut may have left zeros after it."""
-    samples = stored.samples(attempt)
     times = samples["time_s"]
     (own,) = ((times >= times[:1]) & (times < attempt.phases[-1].offset)).nonzero()
     return samples[: own[-1] + 1] if len(own) else samples[:0]
@@ -138,6 +167,12 @@ def _outlines(stored: StoredSession, file: str | None) -> dict[str, Outline]:
                 f"{file} puts '{name}' in a phase '{unknown.pop()}', and this session has "
                 f"only: {', '.join(sorted(known))}."
             )
+    # An AOI that the task does not have is added to every phase.
+    own = {name for each in stored.attempts for phase in each.phases for name in phase.aois}
+    for name in outlines.keys() - own:
+        outlines[name] = outlines[name].model_copy(
+            update={"phases": outlines[name].phases or list(known)}
+        )
     return outlines
 
 
@@ -182,37 +217,45 @@ def _counted_again(
     has_new_areas = bool(outlines or session.options.aoi_margin)
     measured = session.raw_samples(attempt) if has_new_areas else NO_SAMPLES
     corrected = session.samples(attempt) if correction.moves_gaze else NO_SAMPLES
-    right, up = correction.offset
-    own = TrialGaze(events, (right * screen.px_per_deg, -up * screen.px_per_deg), [], [], [])
-    session.gaze[attempt.trial], phases = own, []
     fixations = session.corrected(attempt, events.fixations, "")
-    for phase in attempt.phases:
-        areas = _areas(attempt, phase, outlines, session.options.aoi_margin, screen)
-        own.areas.append(areas)
-        own.looks.append(looks_between(fixations, phase.onset, phase.offset, areas, screen.bounds))
+    phases, by_phase, raw_dwell_ms, showings = [], [], [], defaultdict(list)
+    for phase, zero in zip(attempt.phases, session.zeros(attempt), strict=True):
+        by_phase.append(areas := _areas(phase, outlines, session.options.aoi_margin, screen))
+        showings[phase.name].append(Showing(phase.onset, phase.offset, areas, zero))
         raw = dwell_ms = phase.dwell_ms or {}  # as it was counted live
         if has_new_areas:
             raw = dwell_ms = counter.between(measured, phase.onset, phase.offset, areas)
         if correction.moves_gaze:
             dwell_ms = counter.between(corrected, phase.onset, phase.offset, areas)
-        own.raw_dwell_ms.append(raw)
-        phases.append(phase.model_copy(update={"dwell_ms": dwell_ms, "aois": areas.aois}))
+        raw_dwell_ms.append(raw)
+        phases.append(phase.model_copy(update={"dwell_ms": dwell_ms}))
+    looks = {name: looks_in(fixations, own, screen.bounds) for name, own in showings.items()}
+    right, up = correction.offset
+    shift_px = right * screen.px_per_deg, -up * screen.px_per_deg
+    counted = _without_asides(session, attempt) or events
+    session.gaze[attempt.trial] = TrialGaze(
+        events, counted, shift_px, by_phase, looks, raw_dwell_ms
+    )
     return attempt.model_copy(update={"phases": phases})
 
 
+def _without_asides(session: GazeSession, attempt: Attempt) -> Events | None:
+    """The events in the rest of a trial, if it has asides. One pause can outlast all the trials."""
+    if not (attempt.gaze and (asides := list(filter(session.is_aside, attempt.phases)))):
+        return None
+    samples = _during(attempt, session.raw_samples(attempt))
+    for phase in asides:
+        samples = samples[(samples["time_s"] < phase.onset) | (samples["time_s"] >= phase.offset)]
+    return find_events(samples, attempt.gaze.rate_hz, session.rig_of(attempt).screen.px_per_deg)
+
+
 def _areas(
-    attempt: Attempt,
-    phase: Phase,
-    outlines: Mapping[str, Outline],
-    margin_deg: float,
-    screen: Screen,
+    phase: Phase, outlines: Mapping[str, Outline], margin_deg: float, screen: Screen
 ) -> Areas:
     """A phase's own AOIs, with those of `--aois` and the margin of `--aoi-margin`."""
     areas = {name: Area(box) for name, box in phase.aois.items()}
     for name, outline in outlines.items():
-        is_new = not any(name in each.aois for each in attempt.phases)
-        by_default = name in phase.aois or (is_new and bool(phase.aois))
-        if (phase.name in outline.phases) if outline.phases else by_default:
+        if (phase.name in outline.phases) if outline.phases else (name in phase.aois):
             areas[name] = outline.area(screen)
     if margin_deg:
         areas = {name: area.widened(margin_deg * screen.px_per_deg) for name, area in areas.items()}

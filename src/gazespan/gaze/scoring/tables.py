@@ -1,8 +1,11 @@
 """A session's dwell.csv and fixations.csv."""
 
+from collections import defaultdict
+
 import pandas as pd
 
 from gazespan.core.results import Column, Columns
+from gazespan.gaze.dwell import LOST
 from gazespan.gaze.looks import LOOK_COLUMNS, Look, measures_by_area
 from gazespan.gaze.scoring.session import GazeSession
 from gazespan.store.derived import DWELL_TABLE
@@ -13,37 +16,38 @@ SCORED_DWELL: Columns = {
     **LOOK_COLUMNS,
 }
 _LOST = dict.fromkeys(LOOK_COLUMNS)  # time without gaze has no fixations to count
-_KEY = ["trial", "phase", "aoi"]
 
 
 def dwell_table(session: GazeSession) -> pd.DataFrame:
-    """A phase that comes twice in a trial, as around an attention-getter, has one row."""
+    """A phase that comes in parts, as around a mask, has one row for each place."""
     rows = []
     for attempt in (each for each in session.attempts if each.trial in session.gaze):
         own = session.gaze[attempt.trial]
-        for n, phase in enumerate(attempt.phases):
-            measures, raw = measures_by_area(own.looks[n], own.areas[n]), own.raw_dwell_ms[n]
+        totals: dict[str, dict[str, tuple[float, float]]] = defaultdict(dict)
+        for phase, raw in zip(attempt.phases, own.raw_dwell_ms, strict=True):
+            for aoi, ms in (phase.dwell_ms or {}).items():
+                so_far, raw_so_far = totals[phase.name].get(aoi, (0.0, 0.0))
+                totals[phase.name][aoi] = so_far + ms, raw_so_far + raw[aoi]
+        for name, dwell in totals.items():
+            measures = measures_by_area(own.looks[name], dwell) | {LOST: _LOST}
             rows += [
-                (attempt.trial, phase.name, aoi, ms, raw[aoi], *measures.get(aoi, _LOST).values())
-                for aoi, ms in (phase.dwell_ms or {}).items()
+                (attempt.trial, name, aoi, *ms, *measures[aoi].values())
+                for aoi, ms in dwell.items()
             ]
-    table = pd.DataFrame(rows, columns=list(SCORED_DWELL)).set_index(_KEY).astype(float)
-    phases = table.groupby(_KEY, sort=False)
-    sums = phases.sum(min_count=1).assign(first_look_ms=phases["first_look_ms"].first()).round(3)
-    counts = {name: "Int64" for name in LOOK_COLUMNS if name.startswith("n_")}
-    return sums.astype(counts).reset_index()
+    types = {name: "Int64" if name.startswith("n_") else "float" for name in LOOK_COLUMNS}
+    return pd.DataFrame(rows, columns=list(SCORED_DWELL)).astype(types).round(3)
 
 
 def fixations_table(session: GazeSession) -> pd.DataFrame:
     rows = []
-    for attempt in (each for each in session.attempts if each.trial in session.gaze):
-        own = session.gaze[attempt.trial]
+    for trial, own in session.gaze.items():
         measured = own.events.fixations[["x", "y"]].tolist()
         rows += [
-            (attempt.trial, phase.name, *look, *measured[look.fixation - 1], phase.onset)
-            for phase, looks in zip(attempt.phases, own.looks, strict=True)
+            (trial, phase, *look, *measured[look.fixation - 1])
+            for phase, looks in own.looks.items()
             for look in looks
         ]
-    columns = ["trial", "phase", *Look._fields, "raw_x_px", "raw_y_px", "time_s"]
-    table = pd.DataFrame(rows, columns=columns).astype({"time_s": float, "onset_ms": float})
-    return table.round(1).assign(time_s=(table["time_s"] + table["onset_ms"] / 1000).round(6))
+    table = pd.DataFrame(rows, columns=["trial", "phase", *Look._fields, "raw_x_px", "raw_y_px"])
+    table = table.sort_values(["trial", "time_s"])
+    times = table.pop("time_s").astype(float).round(6)
+    return table.round(1).assign(time_s=times)

@@ -208,7 +208,8 @@ def _read(folder: Path, paradigm: Paradigm[Any], options: ScoringOptions) -> Gaz
     if unsound and paradigm_name(type(paradigm)) != OWN:  # a lab's may have trials of other kinds
         raise DamagedSession(folder / EVENTS, f"trial {unsound[0]} is not one of this task's")
     margin_ms = paradigm.protocol.gaze.blink_margin_ms
-    return prepare_gaze(stored, paradigm.gaze_targets, margin_ms, options)
+    asides = [scene.name for scenes in paradigm.asides().values() for scene in scenes]
+    return prepare_gaze(stored, paradigm.gaze_targets, margin_ms, options, asides)
 
 
 def write_derived(scored: AnalysedSession, out: Path | None = None) -> Reported:

@@ -103,9 +103,10 @@ def _keys(session: GazeSession, trials: pd.DataFrame) -> pd.DataFrame:
         for key in event["keys"]
     ]
     for attempt in session.attempts:
+        phases = list(zip(attempt.phases, session.zeros(attempt), strict=True))
         for key in attempt.keys:
-            phase = next((p for p in attempt.phases if p.onset <= key.time < p.offset), None)
-            when = (phase.name, round(key.time - phase.onset, 6)) if phase else (None, None)
+            during = ((p.name, zero) for p, zero in phases if p.onset <= key.time < p.offset)
+            when = next(((name, round(key.time - zero, 6)) for name, zero in during), (None, None))
             rows.append((attempt.segment, key.time, key.key, attempt.trial, *when))
     table = pd.DataFrame(rows, columns=list(_KEYS)).astype({"trial": "Int64"})
     return table.sort_values(["segment", "time_s"])
