@@ -62,10 +62,12 @@ def test_groups_visits_conditions_and_a_covariate_together(tmp_path, capsys):
     estimates = [found["formula_k", effect]["estimate"] for effect in effects]
     assert estimates == pytest.approx([slope, adjusted], abs=1e-4)
 
-    both = np.column_stack([first, second])
-    between, visits = 2 * both.mean(axis=1).var(ddof=1), 16 * both.mean(axis=0).var(ddof=1)
-    error = (both.var() * 32 - 15 * between - visits) / 15
-    icc = (between - error) / (between + error + (visits - error) / 8)
+    # Mean squares within the two groups, which leave 14 df, as 15 people in one group would.
+    both = np.column_stack([first, second]).reshape(2, 8, 2)
+    within = both - both.mean(axis=1, keepdims=True)
+    between = 2 * np.sum(within.mean(axis=2) ** 2) / 14
+    visits, error = 15 * both.mean(axis=(0, 1)).var(ddof=1), np.sum(within**2) / 14 - between
+    icc = (between - error) / (between + error + 2 * (visits - error) / 15)
     written = pd.read_csv("out/statistics.csv").set_index(["measure", "effect"])["estimate"]
     assert written["formula_k", "retest reliability, visits 1 and 2"] == pytest.approx(
         icc, abs=1e-3

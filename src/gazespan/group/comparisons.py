@@ -13,6 +13,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from gazespan.core.parts import condition_names
 from gazespan.core.results import Outcome
 from gazespan.group import statistics
 from gazespan.group.effects import Contrast, Effect, Test
@@ -20,6 +21,7 @@ from gazespan.group.statistics import MIN_GROUP, Statistic
 
 MOST_COVARIATES = 6
 MOST_LEVELS = 6  # of a covariate that holds categories
+_INITIALLED = ("female", "male", "other", "yes", "no", "left", "right")
 
 SHARED_FACTORS = ("group", "visit", "condition")
 
@@ -49,14 +51,13 @@ def compare(
         rows, at = values[values["visit"] == visit], visit if len(levels["visit"]) > 1 else ""
         found += _between_groups(rows, Effect((), visit=at), levels["group"])
         found += _covariates(over_conditions(rows).set_index("person"), covariates, at)
-    for pair in itertools.combinations(levels["visit"], 2):
-        both = over_conditions(values[values["visit"].isin(pair)])
-        found += _within_people(both, {"visit": pair}, levels["group"])
-    for factors in (["condition"], ["visit", "condition"]):
-        found += _within_people(values, {name: levels[name] for name in factors}, levels["group"])
+    visits, conditions = {"visit": levels["visit"]}, {"condition": levels["condition"]}
+    found += _within_people(values, visits, levels["group"], ["condition"])
+    found += _within_people(values, conditions, levels["group"], ["visit"])
+    found += _within_people(values, visits | conditions, levels["group"], [])
     crossed = [name for name in levels if name not in SHARED_FACTORS]
     for names in (*itertools.combinations(crossed, 1), *itertools.combinations(crossed, 2)):
-        held = [name for name in crossed if name not in names]
+        held = ["visit", *(name for name in crossed if name not in names)]
         found += _within_people(values, {n: levels[n] for n in names}, levels["group"], held)
     tests = [(effect, test, test.p) for effect, test in found if test and test.p is not None]
     sizes = Counter(effect.family for effect, _, _ in tests)
@@ -74,8 +75,14 @@ def correct_exploratory(tests: Iterable[Test]) -> None:
 
 
 def shared_conditions(values: pd.DataFrame) -> list[str]:
-    """Those that each group has at each visit, in enough people for a test."""
-    has = values.groupby(["group", "visit", "condition"]).size().unstack() >= MIN_GROUP
+    """Those that each group has at each visit, in enough people for a test.
+
+    One that few people had beside their others would give its noise to the mean of them all.
+    """
+    counts = values.groupby(["group", "visit", "condition"]).size().unstack()
+    has = counts >= MIN_GROUP
+    if values.duplicated(["person", "visit"]).any():
+        has &= counts.ge(counts.max(axis=1) / 3, axis=0)
     return list(has.columns[has[has.any(axis=1)].all()])
 
 
@@ -83,18 +90,40 @@ def over_conditions(values: pd.DataFrame) -> pd.DataFrame:
     """Average each person's conditions at each visit, for a main effect of group or visit.
 
     Nobody must look worse for lacking an easy condition. So only the shared conditions are used,
-    if there are any, and a person's gap is filled from their group's mean.
+    if there are any, and a person's gap is allowed for.
     """
     if values["condition"].nunique() < 2:
         return values
     if shared := shared_conditions(values):
         values = values[values["condition"].isin(shared)]
-    cell_means = values.groupby(["group", "visit", "condition"])["value"].mean()
-    offsets = cell_means - cell_means.groupby(["group", "visit"]).transform("mean")
-    values = values.join(offsets.rename("offset"), ["group", "visit", "condition"])
-    values = values.assign(value=values["value"] - values["offset"])
-    people = values.groupby(["visit", "person", "group"], sort=False, as_index=False)
-    return people["value"].mean().assign(condition="")
+    table = values.pivot(index=["visit", "person", "group"], columns="condition", values="value")
+    means = table.mean(axis=1)
+    for _, own in table.groupby(["group", "visit"]) if table.isna().any(axis=None) else ():
+        means[own.index] = _despite_gaps(own.dropna(axis=1, how="all").to_numpy())
+    return means.reset_index(name="value").assign(condition="")
+
+
+def _despite_gaps(table: statistics.Floats) -> statistics.Floats:
+    """A value for each row, whose mean and its error are those of the mean over all the columns.
+
+    Each cell is fitted as its person's level plus its condition's. So conditions are compared
+    within people, and it is no matter if those with gaps are the weaker ones. A value is the mean
+    plus the person's influence on it. Without gaps, that is the row's own mean.
+    """
+    has = ~np.isnan(table)
+    # The 1e-6 lets conditions that nobody has together, as in a crossover, differ between people.
+    shares = has / (has.sum(axis=1, keepdims=True) + 1e-6)
+
+    def within(cells: statistics.Floats) -> statistics.Floats:
+        return has * (cells - (shares * cells).sum(axis=1, keepdims=True))
+
+    table, counts = np.nan_to_num(table), has.sum(axis=0)
+    inverse = np.linalg.inv(np.diag(counts) - has.T @ shares)
+    means = inverse @ within(table).sum(axis=0)
+    # A condition's mean lies close to its own few people, as the jackknife allows for.
+    residuals = (table - means) * counts / np.maximum(counts - 1, 1)
+    influence = (within(inverse.mean(axis=0)) * residuals).sum(axis=1)
+    return statistics.jackknifed(means.mean(), influence)
 
 
 def _between_groups(values: pd.DataFrame, of: Effect, groups: Sequence[str]) -> Iterator[_Found]:
@@ -111,36 +140,75 @@ def _between_groups(values: pd.DataFrame, of: Effect, groups: Sequence[str]) -> 
     large = [name for name in groups if sizes[name] >= MIN_GROUP]
     if len(large) > 2:
         named = () if len(large) == len(groups) else large
-        yield effect(*named), statistics.welch_anova(samples(*large))
+        yield effect(*named), statistics.welch_test(samples(*large))
     for earlier, later in itertools.combinations(large, 2):
-        yield effect(later, earlier), statistics.welch_test(*samples(later, earlier))
+        yield effect(later, earlier), statistics.welch_test(samples(later, earlier))
 
 
 def _within_people(
-    values: pd.DataFrame, factors: Levels, groups: Sequence[str], held: Sequence[str] = ()
+    values: pd.DataFrame, factors: Levels, groups: Sequence[str], held: Sequence[str]
 ) -> Iterator[_Found]:
     """Test each change between these levels: overall, in each group, and between groups.
 
-    A person's change is taken at each level of the `held` factors, and then averaged.
+    A person's change is taken at each level of the `held` factors. Those are then averaged as
+    conditions are, so that groups are compared only at the levels that they share.
     """
     if any(values[factor].nunique() < 2 for factor in factors):
         return
-    person = ["person", "group"]
-    # Conditions are paired within a visit, unless each had a visit of its own, as in a crossover.
-    pairings = [[*person, "visit"], person] if "visit" not in factors else [person]
-    tables = [values.pivot_table("value", [*index, *held], list(factors)) for index in pairings]
-    pairs = (itertools.combinations(levels, 2) for levels in factors.values())
-    for chosen in itertools.product(*pairs):
+    table = values.pivot_table("value", ["person", "group", *held], list(factors))
+    for chosen in itertools.product(*(itertools.combinations(own, 2) for own in factors.values())):
         contrasts = zip(factors, chosen, strict=True)
         effect = Effect(tuple(Contrast(factor, pair[::-1]) for factor, pair in contrasts))
-        changes = pd.concat(_change(table, chosen).groupby(person).mean() for table in tables)
-        people = changes.rename("value").reset_index().drop_duplicates("person")
-        people["condition"] = ""
-        yield effect, statistics.paired_test(people["value"].to_numpy())
+        rows = _change(table, chosen).reset_index(name="value")
+        rows = rows.assign(condition=condition_names(rows, held), visit="")
+        everyone = rows.assign(group="")
+        # In a crossover, hardly anyone has both conditions at one visit, or one at both visits.
+        if held and values[held[0]].nunique() > 1 and table.isna().any(axis=None):
+            across = _across(values, list(factors), chosen, held)
+            paired = pd.Series(across.index.isin(rows["person"], "person"), across.index)
+            shares = paired.groupby("group").agg(["mean", "size"])
+            if paired.mean() < 0.5 or (shares["mean"][shares["size"] >= MIN_GROUP] < 0.5).any():
+                everyone = _adjusted(across).assign(group="")
+                rows = pd.concat(_adjusted(own) for _, own in across.groupby("group"))
+                # In a group that had one order, an effect of condition would be that of visit.
+                if held[0] == "visit" and everyone["adjusted"].all():
+                    rows = rows[rows["adjusted"]]
+        yield effect, _against_zero(everyone)
         for name in groups if len(groups) > 1 else ():
-            own = people["value"].to_numpy()[people["group"] == name]
-            yield replace(effect, group=name), statistics.paired_test(own)
-        yield from _between_groups(people, effect, groups)
+            yield replace(effect, group=name), _against_zero(rows[rows["group"] == name])
+        yield from _between_groups(rows, effect, groups)
+
+
+def _against_zero(changes: pd.DataFrame) -> Statistic | None:
+    return statistics.paired_test(over_conditions(changes)["value"].to_numpy())
+
+
+def _across(
+    values: pd.DataFrame, factors: list[str], pairs: Sequence[tuple[str, str]], held: Sequence[str]
+) -> pd.DataFrame:
+    """Each person's change in the value, and in having each level of the first `held` factor."""
+    columns = [values["value"], *(values[held[0]] == each for each in values[held[0]].unique())]
+    keys = [values[name] for name in ("person", "group", *held[1:], *factors)]
+    table = pd.concat(columns, axis=1, ignore_index=True).astype(float).groupby(keys).mean()
+    changes = {name: _change(cells.unstack(factors), pairs) for name, cells in table.items()}
+    return pd.DataFrame(changes).groupby(["person", "group"]).mean()
+
+
+def _adjusted(across: pd.DataFrame) -> pd.DataFrame:
+    """The changes of `_across`, with the mean and error that they have once order is allowed for.
+
+    Where more people had one order than another, the plain mean mixes visit with condition.
+    """
+    values = across.to_numpy()[:, 0]
+    design = np.column_stack([np.ones(len(across)), across.to_numpy()[:, 1:]])
+    solver = np.linalg.pinv(design, 1e-9)
+    freedom = np.maximum(1 - (design * solver.T).sum(axis=1), 1e-6)  # 1 less each one's leverage
+    # The orders must tell the two apart, and none that is needed may be one person's alone.
+    if has_orders := np.isclose(solver[0].sum(), 1) and np.allclose(solver[0][freedom <= 1e-6], 0):
+        influence = solver[0] * (values - design @ solver @ values) / freedom
+        values = statistics.jackknifed(solver[0] @ values, influence)
+    people = across.index.to_frame(index=False)
+    return people.assign(value=values, adjusted=has_orders, condition="", visit="")
 
 
 def _change(table: pd.DataFrame, pairs: Sequence[tuple[str, str]]) -> pd.Series:
@@ -190,6 +258,7 @@ def _terms(name: str, cells: pd.Series) -> dict[Contrast, pd.Series]:
     if len(numbers) and numbers.notna().all():
         varied = len(numbers) - numbers.value_counts().max() >= MIN_GROUP
         return {Contrast("covariate", covariate=name): numbers} if varied else {}
+    texts = texts.replace({word[0]: word for word in _INITIALLED if (texts == word).any()})
     texts = texts[texts.map(texts.value_counts()) >= MIN_GROUP]
     levels = sorted(texts.unique())
     if len(levels) > MOST_LEVELS:

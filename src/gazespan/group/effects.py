@@ -17,7 +17,7 @@ STATISTICS_TABLE: Columns = {
     "high": Column("The upper end of its 95% interval."),
     "method": Column("The test."),
     "statistic": Column("t, F or chi-square."),
-    "df": Column("Degrees of freedom; of the numerator, for F."),
+    "df": Column("Degrees of freedom; of the numerator, for F. Empty if p is by permutation."),
     "df2": Column("Those of the denominator."),
     "p": Column(
         "The p to report, two-sided unless the method says not. Pairs are Sidak-corrected, and an "

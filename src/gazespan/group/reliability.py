@@ -1,8 +1,10 @@
 """How far an outcome repeats: between halves of a session, between visits and between tasks."""
 
 import itertools
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
 
 from gazespan.core.results import Outcome
 from gazespan.group import statistics
@@ -15,9 +17,30 @@ from gazespan.report.section import Content, Section, Table
 
 _AGREEMENT = ("People", "Pearson r", "ICC(A,1)", "Second − first")
 _CAPTION = (
-    "With 95% intervals. ICC(A,1) measures absolute agreement. Groups are pooled, so a difference "
-    "between them raises both coefficients."
+    "With 95% intervals. ICC(A,1) measures absolute agreement. Both coefficients are within "
+    "any groups."
 )
+
+
+class _Pairs(NamedTuple):
+    x: Floats
+    y: Floats
+    n_groups: int
+
+    @property
+    def size(self) -> str:
+        return f"n = {len(self.x)}, within groups" if self.n_groups > 1 else f"n = {len(self.x)}"
+
+
+def _within_groups(rows: Iterable[Sequence[Any]]) -> _Pairs:
+    """Of rows (group, x, y), the complete ones, with each group moved to everyone's mean.
+
+    Groups that differ would otherwise make a measure look reliable, even among identical people.
+    """
+    table = pd.DataFrame(rows, columns=["group", "x", "y"]).set_index("group")
+    table = table.astype(float).dropna()
+    moved = (table - table.groupby("group").transform("mean") + table.mean()).to_numpy()
+    return _Pairs(moved[:, 0], moved[:, 1], table.index.nunique())
 
 
 def split_half(cohort: Cohort[Any], outcomes: Sequence[Outcome]) -> tuple[Content, str]:
@@ -26,18 +49,20 @@ def split_half(cohort: Cohort[Any], outcomes: Sequence[Outcome]) -> tuple[Conten
         return "Split-half reliability needs single trials that can be scored in two halves.", ""
     rows, words = [], ""
     for (visit, members), outcome in itertools.product(cohort.visits.items(), outcomes):
-        halves = [[half.get(outcome.name) for half in m.parts.halves] for m in members]
-        x, y = statistics.complete_pairs([pair for pair in halves if pair])
-        between = statistics.correlation(x, y)
+        halves = [(m.group, *(half.get(outcome.name) for half in m.parts.halves)) for m in members]
+        pairs = _within_groups([each for each in halves if len(each) == 3])
+        between, n = statistics.correlation(*pairs), len(pairs.x)
         whole = between and statistics.spearman_brown(between)
-        rows.append([visit, outcome.heading, str(len(x)), _cell(between, x), str(whole or "–")])
+        rows.append([visit, outcome.heading, str(n), _cell(between, pairs), str(whole or "–")])
         effect = cohort.at("split-half reliability", visit)
         _record(cohort, outcome, effect, "Spearman-Brown", whole)
-        if whole and len(rows) == 1:
-            words = f"Split-half reliability of {outcome.label} was {whole} (n = {len(x)})."
+        if between and len(rows) == 1:
+            found = whole or f"nil, as the halves gave r = {between}"
+            words = f"Split-half reliability of {outcome.label} was {found} ({pairs.size})."
     caption = (
         "Split-half reliability, with 95% intervals. Alternate trials of each kind are scored "
-        "apart, with any conditions pooled. Those with a half that gives no value are left out."
+        "apart, with any conditions pooled. Those with a half that gives no value are left out. "
+        "r is within any groups."
     )
     header = ["Visit", "Measure", "People", "r between halves", "Spearman-Brown"]
     return Table(header, rows, caption), words
@@ -48,15 +73,15 @@ def retest(cohort: Cohort[Any], values: Values) -> tuple[Content, list[str]]:
     rows, words = [], []
     for visits, outcome in itertools.product(itertools.pairwise(cohort.visits), values):
         both = values[outcome][values[outcome]["visit"].isin(visits)]
-        people = over_conditions(both).pivot(index="person", columns="visit", values="value")
-        x, y = statistics.complete_pairs(people.reindex(columns=visits).to_numpy())
-        rows.append([name := " and ".join(visits), outcome.heading, *_agreement(x, y)])
-        icc = statistics.intraclass(x, y)
+        people = over_conditions(both).set_index(["group", "person", "visit"])["value"].unstack()
+        pairs = _within_groups(people.reindex(columns=visits).droplevel("person").itertuples())
+        rows.append([name := " and ".join(visits), outcome.heading, *_agreement(pairs)])
+        icc = statistics.intraclass(*pairs)
         _record(cohort, outcome, f"retest reliability, visits {name}", "ICC(A,1)", icc)
         if icc and outcome == next(iter(values)):
             words.append(
                 f"Between visits {name}, the retest reliability of {outcome.label} was "
-                f"ICC(A,1) = {icc} (n = {len(x)})."
+                f"ICC(A,1) = {icc} ({pairs.size})."
             )
     if not rows:
         return "Retest reliability needs a second visit.", []
@@ -70,14 +95,15 @@ def between_tasks(cohorts: Sequence[Cohort[Any]]) -> list[Section]:
         theirs = {each.name: each for each in other.members[0].result.list_outcomes()}
         shared = [each for each in one.members[0].result.list_outcomes() if each.name in theirs]
         for visit, outcome in itertools.product(one.visits, shared):
-            first = _values_at(one, visit, outcome)
-            second = _values_at(other, visit, theirs[outcome.name])
-            x, y = statistics.complete_pairs(
-                [[value, second.get(who)] for who, value in first.items()]
+            second = {
+                m.person: theirs[outcome.name].of(m.result) for m in other.visits.get(visit, [])
+            }
+            pairs = _within_groups(
+                (m.group, outcome.of(m.result), second.get(m.person)) for m in one.visits[visit]
             )
-            if x.any() or y.any():
+            if pairs.x.any() or pairs.y.any():
                 tasks = f"{one.title} and {other.title}"
-                rows.append([tasks, visit, outcome.heading, *_agreement(x, y)])
+                rows.append([tasks, visit, outcome.heading, *_agreement(pairs)])
     if not rows:
         return []
     origin = cohorts[0].origin
@@ -94,16 +120,13 @@ def _record(
         cohort.tests.append(Test(outcome, effect, coefficient))
 
 
-def _values_at(cohort: Cohort[Any], visit: str, outcome: Outcome) -> dict[str, float | None]:
-    return {member.person: outcome.of(member.result) for member in cohort.visits.get(visit, [])}
+def _agreement(pairs: _Pairs) -> list[str]:
+    r, icc = _cell(statistics.correlation(*pairs), pairs), statistics.intraclass(*pairs)
+    return [str(len(pairs.x)), r, str(icc or "–"), statistics.mean_interval(pairs.y - pairs.x)]
 
 
-def _agreement(x: Floats, y: Floats) -> list[str]:
-    r, icc = _cell(statistics.correlation(x, y), x), statistics.intraclass(x, y)
-    return [str(len(x)), r, str(icc or "–"), statistics.mean_interval(y - x)]
-
-
-def _cell(coefficient: Correlation | None, values: Floats) -> str:
+def _cell(coefficient: Correlation | None, pairs: _Pairs) -> str:
     if coefficient:
         return str(coefficient)
-    return f"too few: it takes {MIN_PAIRS}" if len(values) < MIN_PAIRS else "no variation"
+    least = MIN_PAIRS + max(pairs.n_groups - 1, 0)
+    return f"too few: it takes {least}" if len(pairs.x) < least else "no variation"

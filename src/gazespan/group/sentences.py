@@ -8,7 +8,7 @@ from gazespan.core.words import listed, some
 from gazespan.group.cohort import Cohort, Member, grouped, roster_groups
 from gazespan.group.comparisons import MOST_COVARIATES, MOST_LEVELS, SHARED_FACTORS
 from gazespan.group.effects import Effect, Test
-from gazespan.group.statistics import REGRESSION, WELCHS_ANOVA
+from gazespan.group.statistics import PERMUTED, REGRESSION, WELCHS_ANOVA, WELCHS_T
 
 BRACKETS = "Brackets hold 95% intervals."
 DIFFERENCES = (
@@ -65,12 +65,14 @@ def in_brief(effect: Effect, tests: Sequence[Test]) -> str:
 
 def tests_methods(tests: Sequence[Test]) -> Iterator[str]:
     """For a methods text, the tests that were run and how their p values were corrected."""
-    methods = {test.found.method for test in tests}
+    methods = {test.found.method.removesuffix(PERMUTED) for test in tests}
     effects = [test.effect for test in tests if isinstance(test.effect, Effect)]
-    if "Welch's t" in methods:
+    if WELCHS_T in methods:
         yield "Groups were compared by Welch's t tests."
     if WELCHS_ANOVA in methods:
         yield "Three or more groups were also compared by Welch's ANOVA."
+    if any(test.found.method.endswith(PERMUTED) for test in tests):
+        yield "A t or F without degrees of freedom is of skewed values, and has a permutation p."
     if "paired t" in methods:
         factors = {name for effect in effects for name in effect.factors} - {"group", "covariate"}
         # A task's own factors are those of its conditions.
@@ -79,7 +81,10 @@ def tests_methods(tests: Sequence[Test]) -> Iterator[str]:
     if any(len(effect.factors) > 1 for effect in effects):
         yield "Interactions were tested in the same way, on each person's differences."
     if REGRESSION in methods:
-        yield f"Each covariate was tested by itself, in a {REGRESSION} that included any groups."
+        yield (
+            f"Each covariate was tested by itself, in a {REGRESSION} and Bell-McCaffrey degrees "
+            "of freedom that included any groups."
+        )
     if any(t.outcome.primary and t.found.p != t.p_uncorrected for t in tests):
         yield "Each p was Sidak-corrected for the number of like comparisons of its measure."
     if others := dict.fromkeys(t.outcome.label for t in tests if not t.outcome.primary):

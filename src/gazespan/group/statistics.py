@@ -1,10 +1,8 @@
 """The tests and coefficients of a study. Each is None where the data cannot support it."""
 
 import math
-import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy  # which loads scipy.stats only when a test is run
@@ -14,12 +12,17 @@ MIN_GROUP = 3
 MIN_PAIRS = 5
 ALPHA = 0.05
 _ROUNDING = 1e-9  # any spread below this is rounding error, and would give a huge F
+_UNLIKE_SIZES = 1.25  # times as many people
+_SKEWED = 0.75
+_SHUFFLES = 2000
+_LARGE_GROUP = 100  # whose mean is normal, however skewed its values
 
 Floats = NDArray[np.float64]
 Groups = Mapping[str, Floats]
 
-REGRESSION = "regression with HC3 errors"
-WELCHS_ANOVA = "Welch's ANOVA"
+REGRESSION = "regression with HC2 errors"
+WELCHS_T, WELCHS_ANOVA = "Welch's t", "Welch's ANOVA"
+PERMUTED = ", p by permutation"  # after either
 
 
 @dataclass(frozen=True)
@@ -49,10 +52,11 @@ class Statistic:
 
     @property
     def test_text(self) -> str:
-        if self.p is None:
-            return ""
+        if self.p is None or self.statistic is None:
+            return "" if self.p is None else p_text(self.p)
         df = ", ".join(f"{round(each, 1):g}" for each in (self.df, self.df2) if each)
-        return f"{self.symbol}({df}) = {round(self.statistic or 0, 2) + 0.0:.2f}, {p_text(self.p)}"
+        name = f"{self.symbol}({df})" if df else self.symbol
+        return f"{name} = {round(self.statistic, 2) + 0.0:.2f}, {p_text(self.p)}"
 
     def __str__(self) -> str:
         return ", ".join(filter(None, (self.interval_text, self.test_text)))
@@ -128,18 +132,51 @@ def _varies(*samples: Floats) -> bool:
     return any(np.ptp(sample) > _ROUNDING for sample in samples)
 
 
-def welch_anova(samples: Sequence[Floats]) -> Statistic | None:
-    """Compare the groups' means without assuming equal variances."""
-    if not all(map(_varies, samples)):
-        return None
+def _welchs_f(samples: Sequence[Floats]) -> tuple[Floats, Floats]:
+    """F and its denominator's df, for each row of the samples. With two samples, F is t squared."""
     # SciPy has this test only from version 1.16, which needs Python 3.11.
-    n, means, variances = np.transpose([(len(s), s.mean(), s.var(ddof=1)) for s in samples])
-    weights, df = n / variances, len(n) - 1
-    correction = np.sum((1 - weights / weights.sum()) ** 2 / (n - 1)) / (len(n) ** 2 - 1)
-    apart = weights @ (means - np.average(means, weights=weights)) ** 2
-    f, df2 = apart / df / (1 + 2 * (len(n) - 2) * correction), 1 / (3 * correction)
-    between, within = n @ (means - np.average(means, weights=n)) ** 2, (n - 1) @ variances
-    return f_test(WELCHS_ANOVA, f, df, df2, between / (between + within))
+    n, k = np.array([[each.shape[1]] for each in samples]), len(samples)
+    means = np.array([each.mean(axis=1) for each in samples])
+    weights = n / np.maximum([each.var(axis=1, ddof=1) for each in samples], _ROUNDING**2)
+    spread = np.sum((1 - weights / weights.sum(axis=0)) ** 2 / (n - 1), axis=0) / (k**2 - 1)
+    apart = np.sum(weights * (means - np.average(means, 0, weights)) ** 2, axis=0)
+    return apart / (k - 1) / (1 + 2 * (k - 2) * spread), 1 / (3 * spread)
+
+
+def _shuffled_fs(samples: Sequence[Floats]) -> Floats:
+    """Welch's F with people dealt to the groups at random; or 0, where its own p is sound.
+
+    Of skewed values, such as those near a floor, a small group often has none of the long tail.
+    Its mean and its spread are then both too low, and Welch's test finds a difference.
+    """
+    n, residuals = np.array([len(s) for s in samples]), np.hstack([s - s.mean() for s in samples])
+    cancels = len(n) == 2 and n.max() < _UNLIKE_SIZES * n.min()
+    is_even = all(map(_varies, samples)) and abs(scipy.stats.skew(residuals)) < _SKEWED
+    if cancels or is_even or n.min() >= _LARGE_GROUP:
+        return np.zeros(1)
+    everyone = np.tile(np.sort(np.hstack(samples)), (_SHUFFLES, 1))  # the rows' order is no matter
+    dealt = np.random.default_rng(0).permuted(everyone, axis=1)
+    return _welchs_f(np.split(dealt, n.cumsum()[:-1], axis=1))[0]
+
+
+def welch_test(samples: Sequence[Floats]) -> Statistic | None:
+    """Without assuming equal variances, test the first mean less the second, or three or more."""
+    (f,), (df,) = _welchs_f([each[None] for each in samples])
+    if not _varies(*samples) or f * _ROUNDING > 1000:  # as where two groups are each constant
+        return None
+    shuffled = _shuffled_fs(samples)
+    if len(samples) == 2:
+        one, other = samples
+        error = np.sqrt(sum(each.var(ddof=1) / len(each) for each in samples))
+        least_t = np.sqrt(np.quantile(shuffled, 1 - ALPHA))
+        test = _t_test(WELCHS_T, one.mean() - other.mean(), error, df, cohens_d(*samples), least_t)
+    else:
+        everyone = np.hstack(samples)
+        eta2 = 1 - sum(len(s) * s.var() for s in samples) / (len(everyone) * everyone.var())
+        test = f_test(WELCHS_ANOVA, f, len(samples) - 1, df, eta2)
+    if len(shuffled) > 1 and (p := np.mean(shuffled >= f * (1 - _ROUNDING))) > test.p:
+        return replace(test, method=test.method + PERMUTED, p=p, df=None, df2=None)
+    return test
 
 
 def f_test(method: str, f: float, df: float, df2: float, eta2: float) -> Statistic:
@@ -154,61 +191,67 @@ def cohens_d(one: Floats, other: Floats) -> float | None:
     return float((one.mean() - other.mean()) / np.sqrt((one.var(ddof=1) + other.var(ddof=1)) / 2))
 
 
-def _t_test(method: str, estimate: float, test: Any, d: float | None) -> Statistic:
-    low, high = test.confidence_interval()
-    return Statistic(
-        method, estimate, low, high, "t", test.statistic, test.df, p=test.pvalue, effect_size=d
-    )
-
-
-def welch_test(one: Floats, other: Floats) -> Statistic | None:
-    """Test the first group's mean less the second's."""
-    if not _varies(one, other):
-        return None
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Precision loss")  # one group may be constant
-        test = scipy.stats.ttest_ind(one, other, equal_var=False)
-    return _t_test("Welch's t", one.mean() - other.mean(), test, cohens_d(one, other))
+def _t_test(
+    method: str, estimate: float, error: float, df: float, d: float | None, least_t: float = 0
+) -> Statistic:
+    """The interval reaches at least `least_t` standard errors each way."""
+    reach, t = error * max(scipy.stats.t.isf(ALPHA / 2, df), least_t), estimate / error
+    p = 2 * scipy.stats.t.sf(abs(t), df)
+    return Statistic(method, estimate, estimate - reach, estimate + reach, "t", t, df, None, p, d)
 
 
 def paired_test(differences: Floats) -> Statistic | None:
     """Test people's differences against zero."""
-    if len(differences) < MIN_GROUP or not _varies(differences):
+    if (n := len(differences)) < MIN_GROUP or not _varies(differences):
         return None
-    test, mean = scipy.stats.ttest_1samp(differences, 0), differences.mean()
-    return _t_test("paired t", mean, test, mean / differences.std(ddof=1))
+    mean, sd = differences.mean(), differences.std(ddof=1)
+    return _t_test("paired t", mean, sd / np.sqrt(n), n - 1, mean / sd)
+
+
+def jackknifed(estimate: float, influence: Floats) -> Floats:
+    """A value for each person, whose mean is the `estimate` and whose standard error is its own."""
+    return estimate + (len(influence) - 1) * (influence - influence.mean())
 
 
 def regression(predictors: Floats, values: Floats) -> list[Statistic]:
-    """Test each predictor's coefficient, with HC3 errors. An intercept is added."""
+    """Test each predictor's coefficient, with HC2 errors. An intercept is added.
+
+    The df are Bell and McCaffrey's, which are few where a coefficient rests on a few people.
+    """
     design = np.column_stack([np.ones(len(values)), predictors])
-    df = len(values) - design.shape[1]
-    if df < 2 * MIN_GROUP or np.linalg.matrix_rank(design) < design.shape[1] or not _varies(values):
+    n, k = design.shape
+    if n - k < 2 * MIN_GROUP or np.linalg.matrix_rank(design) < k:
         return []
-    solver = np.linalg.pinv(design)
-    leverage = (design * solver.T).sum(axis=1)
-    if leverage.max() > 1 - 1e-6:  # one person alone would determine a coefficient
+    solver, basis = np.linalg.pinv(design), np.linalg.qr(design)[0]
+    leverage, residuals = (basis**2).sum(axis=1), values - basis @ (basis.T @ values)
+    # With a leverage of 1, one person alone would determine a coefficient.
+    if leverage.max() > 1 - 1e-6 or not _varies(residuals):
         return []
-    slopes = solver @ values
-    errors = np.linalg.norm(solver * (values - design @ slopes) / (1 - leverage), axis=1)
     tests = []
-    for slope, error in zip(slopes[1:], errors[1:], strict=True) if errors.all() else ():
-        reach, t = error * scipy.stats.t.ppf(0.975, df), slope / error
-        p = 2 * scipy.stats.t.sf(abs(t), df)
-        tests.append(Statistic(REGRESSION, slope, slope - reach, slope + reach, "t", t, df, p=p))
+    for row in solver[1:]:
+        weights = row**2 / (1 - leverage)
+        spread = weights**2 @ (1 - 2 * leverage) + np.sum((basis.T * weights @ basis) ** 2)
+        error, df = np.sqrt(weights @ residuals**2), (row @ row) ** 2 / spread
+        tests.append(_t_test(REGRESSION, row @ values, max(error, _ROUNDING**2), df, None))
     return tests
 
 
 def compare_shares(counts: Sequence[tuple[int, int]]) -> Statistic | None:
-    """Two groups' (cases, people): Pearson's test, and Newcombe's interval of first less second."""
-    table = [[cases, n - cases] for cases, n in counts]
-    if min(n for _, n in counts) < MIN_GROUP or not np.sum(table, axis=0).all():
+    """Two groups' (cases, people): Pearson's test, and Newcombe's interval of first less second.
+
+    One rare case in the smaller of two groups would pass that test, so Fisher's is then used.
+    """
+    table, sizes = [[cases, n - cases] for cases, n in counts], [n for _, n in counts]
+    if min(sizes) < MIN_GROUP or not np.sum(table, axis=0).all():
         return None
     found = scipy.stats.chi2_contingency(table, correction=False)
     one, other = (cases / n for cases, n in counts)
     a, b = (scipy.stats.binomtest(*each).proportion_ci(method="wilson") for each in counts)
     low = one - other - np.hypot(one - a.low, b.high - other)
     high = one - other + np.hypot(a.high - one, other - b.low)
+    if found.expected_freq.min() < 5 and max(sizes) >= _UNLIKE_SIZES * min(sizes):
+        p = scipy.stats.fisher_exact(table).pvalue
+        return Statistic("Fisher's exact test", one - other, low, high, p=p)
     return Statistic(
         "Pearson's chi-square", one - other, low, high, "χ²", found.statistic, 1, p=found.pvalue
     )
@@ -228,11 +271,12 @@ def holm(ps: Sequence[float]) -> Floats:
     return corrected.clip(max=1)
 
 
-def correlation(x: Floats, y: Floats) -> Correlation | None:
-    if len(x) < MIN_PAIRS or not (_varies(x) and _varies(y)):
+def correlation(x: Floats, y: Floats, n_groups: int = 1) -> Correlation | None:
+    """Pearson's r, of values from which the differences between `n_groups` have been taken."""
+    if (n := len(x) + 1 - n_groups) < MIN_PAIRS or not (_varies(x) and _varies(y)):
         return None
-    result = scipy.stats.pearsonr(x, y)
-    return Correlation(result.statistic, *result.confidence_interval())
+    r, reach = np.corrcoef(x, y)[0, 1], np.tanh(scipy.stats.norm.isf(ALPHA / 2) / np.sqrt(n - 3))
+    return Correlation(r, (r - reach) / (1 - r * reach), (r + reach) / (1 + r * reach))
 
 
 def spearman_brown(half: Correlation) -> Correlation | None:
@@ -242,12 +286,12 @@ def spearman_brown(half: Correlation) -> Correlation | None:
     return Correlation(*(max(-1, 2 * r / (1 + r)) for r in (half.r, half.low, half.high)))
 
 
-def intraclass(x: Floats, y: Floats) -> Correlation | None:
+def intraclass(x: Floats, y: Floats, n_groups: int = 1) -> Correlation | None:
     """ICC(A,1): unlike r, it falls when one measurement is steadily higher than the other."""
-    if (n := len(x)) < MIN_PAIRS or not (_varies(x) and _varies(y) and _varies(x - y)):
+    if (n := len(x) + 1 - n_groups) < MIN_PAIRS or not all(map(_varies, (x, y, x - y))):
         return None
     # The mean squares, and the interval of McGraw and Wong (1996).
-    people, error = (x + y).var(ddof=1) / 2, (x - y).var(ddof=1) / 2
+    people, error = (x + y).var(ddof=n_groups) / 2, (x - y).var(ddof=n_groups) / 2
     visits = n * (x - y).mean() ** 2 / 2
     icc = (people - error) / (people + error + 2 * (visits - error) / n)
     a = 2 * icc / (n * (1 - icc))

@@ -226,6 +226,9 @@ class Summary(Generic[R]):
                 f"Each level of '{factors}' was scored by itself, as a condition. Means and tests "
                 "that name no condition are of the average over conditions."
             )
+            orders = grouped(self.cohort.members, lambda m: (m.visit, *m.conditions))
+            if len(orders) > len(self.cohort.visits) > 1 and all(len(key) == 2 for key in orders):
+                yield "Where orders differed, visit and condition were adjusted for each other."
             if not self.cohort.crossed.empty:
                 yield "A factor's main effect was its mean effect over the levels of the others."
         yield from sentences.tests_methods(tests)

@@ -27,7 +27,8 @@ from gazespan.report.section import Content, Section, Stat, Table, number
 
 _PERIODS = ("Early training", "Mid training", "Late training", "Recognition", "Categorization")
 _SHARES = (
-    "Groups were compared in each strategy's share by Pearson's chi-square. These tests were "
+    "Groups were compared in each strategy's share by Pearson's chi-square, or by Fisher's exact "
+    "test where their sizes were unequal and an expected count was under 5. These tests were "
     "exploratory, and were corrected for the number of strategies (Holm) and of pairs (Sidak)."
 )
 _CIRCULAR = (
