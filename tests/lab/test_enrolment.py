@@ -37,6 +37,7 @@ def seat(tmp_path):
         "-rf",
         "NUL",
         "com1",
+        "Study",
         "x" * 41,
         "a\0",
     ],

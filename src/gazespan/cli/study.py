@@ -32,7 +32,7 @@ def study(
     as_json: options.AsJson = False,
 ) -> None:
     """Analyse many sessions, or a table, as one study."""
-    from gazespan.store.layout import Found, find_sessions, is_session
+    from gazespan.store.layout import STUDY, Found, find_sessions, is_session
     from gazespan.study import manuscript, output
     from gazespan.study.report import study_page
     from gazespan.study.selection import select
@@ -53,7 +53,7 @@ def study(
         )
     if folders:
         options.refuse_table_options(scoring)
-    out = (out or source / "study") if folders else output.folder_for_table(source, out)
+    out = (out or source / STUDY) if folders else output.folder_for_table(source, out)
     output.check_folder(out)
     people = read_roster(roster) if roster else find_roster(source) if folders else None
 

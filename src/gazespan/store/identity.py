@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from gazespan.core.errors import InputError
 from gazespan.core.records import VISIT_NAME, Header
+from gazespan.store.layout import STUDY
 
 MAX_LENGTH = 40
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)[0-9¹²³]", re.IGNORECASE)
@@ -24,6 +25,8 @@ def checked_id(typed: str) -> str:
         problem = f"it is longer than {MAX_LENGTH} characters"
     elif _RESERVED_ON_WINDOWS.fullmatch(name):
         problem = "Windows reserves that name for a device"
+    elif person(name) == STUDY:
+        problem = "gazespan study writes to a folder of that name"
     else:
         return name
     raise InputError(

@@ -8,6 +8,7 @@ HEADER, PLAN, EVENTS, GAZE = "session.json", "plan.json", "events.jsonl", "gaze.
 RAW_FILES = (HEADER, PLAN, EVENTS, GAZE)
 DERIVED = "derived"
 VIEWER = f"{DERIVED}/viewer"  # the files that an EDF names for Data Viewer
+STUDY = "study"  # a study's output, beside the participants' folders
 STUDY_MANIFEST = ".gazespan-study.json"  # the digests of a study's files, as they were written
 
 
