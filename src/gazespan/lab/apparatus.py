@@ -11,7 +11,7 @@ from pathlib import Path
 from gazespan.core.devices import Devices, Tracker, TrackerSetup
 from gazespan.core.errors import InputError
 from gazespan.core.records import Header
-from gazespan.core.scene import Scene
+from gazespan.core.scene import Scene, Text
 from gazespan.core.words import listed
 from gazespan.devices import trackers
 from gazespan.devices.keyboard import PtbKeyboard
@@ -29,6 +29,8 @@ from gazespan.runtime import preflight
 from gazespan.runtime.preflight import Check
 from gazespan.runtime.stage import Stage, in_real_time
 from gazespan.store.layout import is_session
+
+_NO_HURRY = "Take the time you need"  # in several bundled protocols
 
 
 @dataclass(frozen=True)
@@ -197,6 +199,10 @@ def check_text(part: Part) -> tuple[Check, Preview]:
         return Check(name, "failed", str(error)), Preview(task.protocol)
     if found.failure:
         problem = f"Only part was checked, as a walk through the script ended: {found.failure!r}"
+        return Check(name, "warning", problem), found
+    words = (shape.text for shapes in found.screens for shape in shapes if isinstance(shape, Text))
+    if any(ms for _, ms in found.deadlines_ms) and any(_NO_HURRY in each for each in words):
+        problem = f'It says "{_NO_HURRY}", but there is a deadline. Reword it under [text].'
         return Check(name, "warning", problem), found
     return Check(name, "ok", "it all fits the screen"), found
 
