@@ -20,8 +20,10 @@ from gazespan.core.samples import SAMPLE
 from gazespan.core.scene import Box, Rect, Scene
 from gazespan.lab.console_link import ConsoleLink
 from gazespan.lab.pilot import plan_pilots, run_pilot
+from gazespan.lab.renaming import rename
 from gazespan.lab.scoring.session import report_session
 from gazespan.lab.tasks import find_task
+from gazespan.store.reader import read_session
 from tests.support import RIG, merged_protocol, new_session, short_protocol
 
 
@@ -127,6 +129,29 @@ def test_the_page_is_told_when_its_figures_cannot_be_brought_up_to_date(tmp_path
         while not (trouble := json.loads(page.recv(timeout=90)).get("status_trouble")):
             pass
     assert trouble.startswith("The figures and alerts are out of date")
+
+
+@pytest.mark.long
+def test_a_last_note_and_the_report_follow_a_renamed_session(tmp_path):
+    protocol = short_protocol(tmp_path, "canonical")
+    typo, link = new_session(tmp_path, protocol), ConsoleLink()
+    with page_socket(link) as page:
+        link.begin(typo.folder, typo.task, RIG.screen, time.monotonic)
+        link.report(report_session(typo.folder))
+        heard(page, "outcomes")
+        link.close()
+        heard(page, "ended")
+        (moved,), _ = rename(typo.folder, "P2", "typo")
+        real_owner = new_session(tmp_path, protocol)
+        page.send(json.dumps({"note": "was tired"}))
+        assert heard(page, "note_trouble") is None
+        url = urlsplit(link.url)
+        with contextlib.closing(http.client.HTTPConnection(url.netloc)) as connection:
+            connection.request("GET", f"/report/0?{url.query}")
+            report = connection.getresponse().read().decode()
+    assert "P2: canonical" in report and "was tired" in report
+    assert [note["text"] for note in read_session(moved).logged("note")] == ["was tired"]
+    assert not read_session(real_owner.folder).events
 
 
 @pytest.mark.parametrize(

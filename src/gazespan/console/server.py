@@ -36,6 +36,19 @@ class Begun(NamedTuple):
     folder: str
     base: str | None  # the built-in task that it is, or extends
     script: str
+    identity: list[object]  # which a rename does not change
+
+    def place(self) -> Path:
+        """Its folder now. After a rename, the old one may be gone, or be someone else's."""
+        from gazespan.store.identity import shared_by_copies
+        from gazespan.store.reader import read_header
+
+        was = Path(self.folder)
+        for folder in (was, *was.parent.parent.parent.glob(f"*/{was.parent.name}/visit-*")):
+            with contextlib.suppress(InputError):
+                if list(shared_by_copies(read_header(folder))) == self.identity:
+                    return folder
+        raise InputError(f"The session is no longer in {was}.")
 
 
 class Relay:
@@ -47,7 +60,7 @@ class Relay:
         self._pages_writing: set[ServerConnection] = set()  # those on which a note is open
         self._page_seen_at = 0.0
         self._begun: Begun | None = None
-        self._reports: list[Path] = []
+        self._reports: list[tuple[Begun, str]] = []  # each with its path in the session's folder
         self._notes: list[str] = []  # while the session runs, all; after it, those not yet stored
         own = resources.files("gazespan.console")
         self._script = script("scene.js") + (own / "console.js").read_text("utf-8")
@@ -66,9 +79,10 @@ class Relay:
             return connection.respond(HTTPStatus.FORBIDDEN, "Use the address that gazespan gave.\n")
         if is_socket:
             return None
-        reports = {f"/report/{n}": path for n, path in enumerate(self._reports)}
-        if report := reports.get(address.path):  # a browser follows no link from here to a file
-            html, policy = report.read_text("utf-8"), "sandbox allow-scripts"
+        reports = {f"/report/{n}": each for n, each in enumerate(self._reports)}
+        if address.path in reports:  # a browser follows no link from here to a file
+            begun, report = reports[address.path]
+            html, policy = (begun.place() / report).read_text("utf-8"), "sandbox allow-scripts"
         else:
             html, policy = (
                 self._html,
@@ -105,8 +119,8 @@ class Relay:
                     break
                 if kind == "begin":
                     self._begun, values = Begun(*values[:-1]), values[-1:]
-                elif kind == "report":
-                    self._reports.append(Path(values.pop()))
+                elif kind == "report" and self._begun:
+                    self._reports.append((self._begun, values.pop()))
                 self._publish(getattr(self._live, f"on_{kind}")(*values))
         del self._notes[:n_stored]
         self._publish(self._live.remember(ended=True, choices=[], waiting=[], scene=None))
@@ -183,9 +197,8 @@ def _add_note(begun: Begun, text: str) -> str | None:
     from gazespan.lab.scoring.session import report_session
     from gazespan.store.writer import SessionWriter, locked
 
-    folder = Path(begun.folder)
     try:
-        with locked(folder):
+        with locked(folder := begun.place()):
             SessionWriter(folder).log("note", text=text)
     except (InputError, OSError) as error:
         return f"This note was not stored: “{text}” {error}"

@@ -27,6 +27,9 @@ from gazespan.core.scene import Scene, Shape, stored_shape
 from gazespan.core.words import unsigned_zeros
 from gazespan.gaze.live.accumulator import DwellAccumulator
 from gazespan.lab.tasks import BUILT_IN, Task, resume_command
+from gazespan.store.identity import shared_by_copies
+from gazespan.store.layout import DERIVED
+from gazespan.store.reader import read_header
 from gazespan.store.writer import as_line
 
 if TYPE_CHECKING:
@@ -76,7 +79,8 @@ class ConsoleLink:
         )
         self._now = now
         folder = folder.resolve()
-        self._send("begin", str(folder), base, str(task.script.resolve()), screen.model_dump())
+        script, identity = str(task.script.resolve()), shared_by_copies(read_header(folder))
+        self._send("begin", str(folder), base, script, identity, screen.model_dump())
         self.tell(
             task=task.name,
             planned=None,
@@ -99,7 +103,7 @@ class ConsoleLink:
             ],
             "reasons": result.review_reasons,
         }
-        self._send("report", outcome, str(reported.report.resolve()))
+        self._send("report", outcome, f"{DERIVED}/{reported.report.name}")
 
     def tell(self, **news: Any) -> None:
         if not news.items() <= self._told.items():
