@@ -1,6 +1,7 @@
 import os
 import shutil
 import signal
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,17 @@ def one_core_each():
     with pytest.MonkeyPatch.context() as patch, threadpool_limits(1):
         for name in ("LOKY_MAX_CPU_COUNT", "OPENBLAS_NUM_THREADS"):
             patch.setenv(name, "1")
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_rig_each(tmp_path_factory):
+    """The rig's lock is in the temporary folder, and tests run side by side."""
+    tmp_path_factory.getbasetemp()  # pytest's own folders stay where they were
+    scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+    with scratch as own, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TMPDIR", own)
+        patch.setattr(tempfile, "tempdir", own)
         yield
 
 

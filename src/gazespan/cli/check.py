@@ -2,11 +2,13 @@ from contextlib import ExitStack
 
 from gazespan.cli import options, terminal
 from gazespan.core.errors import InputError
+from gazespan.core.locks import sole_use_of_rig
 from gazespan.core.waiting import waiting
 
 _TEST_KEY = "z"  # French, German and US keyboards each have it somewhere else
 
 
+@sole_use_of_rig()
 def check(
     tasks: options.Tasks = None,
     tracker: options.TrackerName = None,

@@ -3,8 +3,10 @@ import time
 
 from gazespan.cli import options, terminal
 from gazespan.core.errors import InputError
+from gazespan.core.locks import sole_use_of_rig
 
 
+@sole_use_of_rig()
 def fetch(session: options.SessionFolder) -> None:
     """Copy a session's EDF files from the tracker, if that failed."""
     from gazespan.core.devices import TrackerSetup

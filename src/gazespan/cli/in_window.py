@@ -13,6 +13,7 @@ from pathlib import Path
 
 from gazespan.cli import terminal
 from gazespan.core.errors import InputError
+from gazespan.core.locks import sole_use_of_rig
 from gazespan.core.waiting import waiting
 from gazespan.devices.window import count_monitors
 from gazespan.lab.apparatus import Apparatus, TrackerChoice
@@ -29,6 +30,7 @@ from gazespan.store.reader import read_session
 from gazespan.store.writer import create_session
 
 
+@sole_use_of_rig()
 def run_in_person(
     parts: Sequence[Part],
     choice: TrackerChoice,
@@ -89,6 +91,7 @@ def run_in_person(
                     return terminal.out.print(f"To go on: {resume_command(folder, task)}")
 
 
+@sole_use_of_rig()
 def watch_pilots(pilots: Sequence[Pilot], no_console: bool) -> None:
     with _console(not no_console, fullscreen=False) as console:
         for pilot in pilots:

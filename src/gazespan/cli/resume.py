@@ -28,7 +28,6 @@ def resume(
     from gazespan.lab.script_version import as_one_series
     from gazespan.lab.tasks import task_to_resume
     from gazespan.store.reader import read_session
-    from gazespan.store.writer import locked
 
     named = read_session(session)
     battery, lacking = battery_of(named)
@@ -38,10 +37,8 @@ def resume(
     if not (to_run := [each for each in battery if not each.finished]):
         terminal.notes([f"{session} is finished already. Here is its report."])
         return terminal.summary(report_session(session, task=task))
-    tasks = []
-    for stored in to_run:
-        with locked(stored.folder):  # before a second window opens over a session that is running
-            tasks.append(found := task_to_resume(stored, task if stored is named else None))
+    tasks = [task_to_resume(stored, task if stored is named else None) for stored in to_run]
+    for stored, found in zip(to_run, tasks, strict=True):
         then, now = as_one_series(
             [stored.scripts, {sha256(found.script)[:8]: found.script_version}]
         )
@@ -59,6 +56,7 @@ def resume(
         rig_changes(stored, part.header.rig, None, rig_file, rig_changed)  # before a window opens
         found.build(stored.header.condition).check(today.screen)
     terminal.out.print(f"Resuming after {first.n_done} of {first.n_planned} trials.")
+    terminal.out.print("It keeps the protocol that it began with. Later edits do not apply.")
     if len(battery) > 1:
         terminal.out.print(f"Still to do: {', '.join(each.header.task for each in to_run)}.")
     return run_in_person(parts, choice, rig_file, allow_no_vsync, no_console, rig_changed)

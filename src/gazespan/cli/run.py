@@ -7,6 +7,7 @@ from gazespan.cli import ask, options, terminal
 from gazespan.cli.options import option
 from gazespan.cli.resume import resume
 from gazespan.core.errors import InputError
+from gazespan.core.locks import sole_use_of_rig
 
 _TASK_HELP = (
     "The name of a task in experiments/, or the path of a protocol. Several make a battery. "
@@ -14,6 +15,7 @@ _TASK_HELP = (
 )
 
 
+@sole_use_of_rig()
 def run(
     tasks: Annotated[list[str] | None, typer.Argument(metavar="[TASK]...", help=_TASK_HELP)] = None,
     participant: Annotated[str | None, option("ID", "Asked for, if it is not given.")] = None,

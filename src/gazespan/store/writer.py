@@ -11,10 +11,10 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
 from pydantic_core import to_jsonable_python
 
 from gazespan.core.errors import InputError
+from gazespan.core.locks import exclusively
 from gazespan.core.records import Attempt, GazeSpan, Header, Plan
 from gazespan.core.samples import SAMPLE, Samples
 from gazespan.core.settings import sha256
@@ -37,17 +37,11 @@ def timestamp() -> str:
     return datetime.now().astimezone().isoformat(timespec="milliseconds")
 
 
-@contextlib.contextmanager
-def locked(folder: Path) -> Iterator[None]:
-    """Lock the folder against other processes. The system frees the lock if this one dies."""
-    try:
-        lock = FileLock(folder / ".lock", timeout=0).acquire()
-    except Timeout as error:
-        raise InputError(
-            f"{folder} is in use by another gazespan. Let that one finish, or close it."
-        ) from error
-    with lock:
-        yield
+def locked(folder: Path) -> contextlib.AbstractContextManager[None]:
+    """Lock a session's folder against other processes."""
+    if not folder.is_dir():  # the lock would make it, and so bar that ID's next session
+        raise InputError(f"{folder} is no longer there.")
+    return exclusively(folder / ".lock", folder)
 
 
 def create_session(folder: Path, header: Header, plan: Plan) -> None:
