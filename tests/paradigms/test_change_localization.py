@@ -161,3 +161,13 @@ def test_a_plan_has_the_binomial_error(tmp_path, capsys):
     error = 6 * np.sqrt(0.5 * 0.5 / 64)
     assert (longest["n_trials"], longest["rmse"]) == (64, pytest.approx(error, rel=0.05))
     assert longest["per_group"] == pytest.approx(15.7 * (error / 0.5) ** 2 + 1, abs=1.5)
+
+
+def test_missed_trials_count_against_their_own_set_size(tmp_path):
+    # Two squares are always right. Of 100 trials with six, 40 are missed and 40 are right.
+    correct = [1] * 100 + [1] * 40 + [0] * 20 + [None] * 40
+    (found,) = scored(tmp_path, set_size=np.repeat([2, 6], 100), correct=correct)
+    held = 0.6 * 3 + 0.4 * 1.5
+    assert (found["k_effective"], found["formula_k"]) == pytest.approx((held, held * 6 / 5))
+    assert found["k"] == pytest.approx(held, abs=0.2) and found["attention"] > 0.95
+    assert found["accuracy"] == pytest.approx((1 + 2 / 3) / 2, abs=1e-4)

@@ -130,3 +130,25 @@ def test_kills_at_random_moments_lose_and_double_nothing(tmp_path):
     protocol = merged_protocol(tmp_path, TASK, {"design": {"trials_per_cell": 20}})
     landed, found = kill_and_resume([str(protocol)], tmp_path, kills=2, seed=5)
     assert landed > 0 and found == []
+
+
+@pytest.mark.parametrize(("feature", "size", "scale"), [("colour", 6, 1), ("orientation", 2, 0.5)])
+def test_a_plan_has_the_sd_of_real_people_in_its_own_design(
+    tmp_path, capsys, reference_data, feature, size, scale
+):
+    trials = pd.read_csv(reference_data / "continuous_report/bays2009.csv").query(
+        "set_size == @size"
+    )
+    errors = abs(np.angle(np.exp(1j * (trials["response"] - trials["target"]).to_numpy()), True))
+    rng = np.random.default_rng(0)
+    means = [
+        rng.choice(errors[trials["id"] == who], (500, 10)).mean(1) for who in set(trials["id"])
+    ]
+    changes = {
+        "design": {"set_sizes": [size], "trials_per_cell": 10},
+        "display": {"feature": feature},
+    }
+    protocol = merged_protocol(tmp_path, TASK, changes)
+    done = command(capsys, "plan", protocol, "--json", "--out", tmp_path / "p.html")
+    expected = scale * np.sqrt(np.var(means, axis=0, ddof=1).mean())
+    assert json.loads(done.out)["sd"] == pytest.approx(expected, rel=0.05)

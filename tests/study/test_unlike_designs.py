@@ -1,9 +1,10 @@
-"""Groups of like people, who did a task with different set sizes or numbers of trials."""
+"""Groups or conditions with like people, but different set sizes or numbers of trials."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from tests.reference.children import as_table, child
 from tests.reference.number_right import localization_trials, whole_report_trials
 from tests.reference.wheels import person
 from tests.support import command, rows
@@ -15,16 +16,16 @@ ERROR = "mean_absolute_error_deg"
 def study(tmp_path, capsys):
     """The tests between these groups by measure, and what the study printed."""
 
-    def of(task, **groups):
+    def of(task, *options, effect="group", **groups):
         pd.concat(
             trials.assign(participant=f"{name}{n}", group=name)
             for name, people in groups.items()
             for n, trials in enumerate(people)
         ).to_csv(path := tmp_path / "trials.csv", index=False)
-        done = command(capsys, "study", path, "--task", task, "--out", tmp_path / "s")
+        done = command(capsys, "study", path, "--task", task, "--out", tmp_path / "s", *options)
         assert done.code == 0, done.err
         found = rows(tmp_path / "s/statistics.csv")
-        return {r["measure"]: r for r in found if r["effect"].startswith("group")}, done.out
+        return {r["measure"]: r for r in found if r["effect"].startswith(effect)}, done.out
 
     return of
 
@@ -86,3 +87,80 @@ def test_with_no_set_size_in_common_no_difference_on_the_wheel_is_supported(stud
     easy, hard = ([person(rng, (size,), 60) for _ in range(3)] for size in (2, 6))
     tests, _ = study("continuous-report", a=easy, b=hard)
     assert float(tests[ERROR]["p"]) < 0.05 and not supported(tests)
+
+
+def in_conditions(**conditions):
+    """Each person's trials of all these conditions."""
+    return [
+        pd.concat(own.assign(cue=name) for name, own in zip(conditions, each, strict=True))
+        for each in zip(*conditions.values(), strict=True)
+    ]
+
+
+def test_k_is_not_compared_between_conditions_of_unlike_lengths(study):
+    people = in_conditions(rare=reporters(1.5, 6, 12), common=reporters(1.5, 6, 60))
+    tests, _ = study("whole-report", "--by", "cue", effect="condition", a=people)
+    assert {"k", "attention"} < tests.keys()
+    assert supported(tests) == {"k_effective", "mean_correct", "lapse_rate"}
+
+
+@pytest.mark.long
+def test_of_crossed_factors_only_the_unbalanced_one_is_in_doubt(study):
+    people = in_conditions(rare=reporters(1.5, 6, 20), common=reporters(1.5, 6, 60))
+    people = [own.assign(side=np.resize(["left", "right"], len(own))) for own in people]
+    by = "--by", "cue", "--by", "side"
+    assert "k" not in supported(study("whole-report", *by, effect="cue:", a=people)[0])
+    assert "k" in supported(study("whole-report", *by, effect="side:", a=people)[0])
+
+
+def test_a_small_array_as_a_condition_is_no_smaller_capacity(study, tmp_path):
+    people = in_conditions(few=reporters(4, 2), many=reporters(4, 6))
+    tests, _ = study("whole-report", "--by", "set_size", effect="condition", a=people)
+    assert supported(tests) == tests.keys() == {"mean_correct"}
+    right = np.mean([own["n_correct"] for own in reporters(4, 6)])
+    mean = f"{(right - 6 / 9) / (1 - 1 / 9):.2f}"
+    assert f"{mean} items" in (tmp_path / "s/report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.long
+def test_conditions_on_the_wheel_are_compared_at_the_set_sizes_that_both_had(study):
+    rng = np.random.default_rng(0)
+    cued, uncued = ([person(rng, sizes, 12) for _ in range(3)] for sizes in ((1, 3), (1, 3, 8)))
+    both = in_conditions(cued=cued, uncued=uncued)
+    tests, _ = study("continuous-report", "--by", "cue", effect="condition", a=both)
+    trials = pd.concat(both).query("set_size < 8")
+    errors = abs(np.angle(np.exp(1j * (trials["response"] - trials["target"]).to_numpy()), True))
+    means = trials.assign(error=errors).groupby("cue")["error"].mean()
+    assert supported(tests) == {ERROR}
+    assert float(tests[ERROR]["estimate"]) == pytest.approx(means.diff().iloc[1], abs=1e-3)
+
+
+def test_leaving_the_worst_trials_unanswered_is_no_better_memory(study):
+    people = reporters(2, 6)
+    shy = [own.assign(n_correct=own["n_correct"].where(own["n_correct"] > 1)) for own in people]
+    tests, _ = study("whole-report", a=people, b=shy)
+    assert float(tests["k_effective"]["p"]) < 0.05 and not supported(tests)
+
+
+def test_the_mix_of_set_sizes_does_not_move_the_number_right(study):
+    def reporter(extra, n_small):
+        sizes = np.repeat([2, 6], [n_small, 40 - n_small])
+        right = np.where(sizes == 2, 2, extra + np.resize([2, 3], 40))
+        return pd.DataFrame({"n_correct": right, "set_size": sizes, "n_choices": 9})
+
+    one, other = ([reporter(extra, n_small) for extra in range(3)] for n_small in (10, 30))
+    tests, _ = study("whole-report", a=one, b=other)
+    assert float(tests["mean_correct"]["estimate"]) == 0
+
+
+@pytest.mark.long
+def test_d_prime_and_strategies_are_not_compared_between_train_games_of_unlike_lengths(study):
+    tables = [as_table(child(n)).filter(regex="^(?!dwell)") for n in range(12)]
+
+    def halved(trials):
+        place = trials.groupby(["phase", "item_type"]).cumcount()
+        return trials[trials["phase"].eq("training") | (place < 4)]
+
+    tests, _ = study("trains", a=tables[:6], b=list(map(halved, tables[6:])))
+    assert "novel-D d′ - novel-P d′" in tests and any(name.startswith("share") for name in tests)
+    assert supported(tests) == {"high-match - conflict", "training_accuracy"} & tests.keys()

@@ -1,6 +1,7 @@
 """What change localization adds to the analysis of the number right."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from gazespan.core.results import column
 from gazespan.models.capacity.counts import MISSED_SENSITIVITY
 from gazespan.models.capacity.equations import FORMULA_LEAST_SIZE
+from gazespan.models.capacity.number_right import Kind
 from gazespan.paradigms.change_localization.model import InformedGuessing, formula_k
 from gazespan.paradigms.change_localization.protocol import ChangeLocalizationProtocol
 from gazespan.paradigms.change_localization.tables import clean_rows
@@ -29,11 +31,11 @@ class LocalizationResult(NumberRightResult):
         "items",
         label="formula's K",
     )
-    accuracy: float = column("The share of completed trials answered rightly.", bounds=(0, 1))
+    accuracy: float = column("The share of right answers, averaged over set sizes.", bounds=(0, 1))
 
     @property
     def has_one_size(self) -> bool:
-        return len(self.set_sizes) == 1
+        return len(self.set_sizes) < 2
 
     def headline(self) -> list[Stat]:
         effective, k, attention = super().headline()
@@ -65,10 +67,13 @@ class LocalizationAnalysis(NumberRightAnalysis):
         "Slow answers are worse ones, so a trial with no answer counts as holding half as much as "
         "an answered one."
     )
+    allowing_for_misses = ("k", "k_effective", "attention", "formula_k")
 
-    def allowance_for_misses(self, values: Values) -> float:
-        missed = values["n_missed"] / (values["n_trials"] + values["n_missed"])
-        return float(1 - missed * (1 - MISSED_SENSITIVITY))
+    def with_misses(self, kind: Kind, answered: np.ndarray, n_missed: np.ndarray) -> np.ndarray:
+        n = answered.sum(axis=1, keepdims=True)
+        missed = n_missed[:, None] / (n + n_missed[:, None]).clip(1)
+        by_guessing = n * np.array([kind.set_size - 1, 1]) / kind.set_size
+        return np.asarray(answered + missed * (1 - MISSED_SENSITIVITY) * (by_guessing - answered))
 
     def n_choices(self, protocol: ChangeLocalizationProtocol, set_size: int) -> int:
         return set_size
@@ -79,10 +84,9 @@ class LocalizationAnalysis(NumberRightAnalysis):
     def own_values(self, values: Values, tallies: Tallies) -> Values:
         accuracy = {kind.set_size: mean_right(trials) for kind, trials in tallies.items()}
         large = [size for size in accuracy if size >= min(FORMULA_LEAST_SIZE, max(accuracy))]
-        formula = np.mean([formula_k(size, accuracy[size]) for size in large])
         own = {
-            "accuracy": mean_right(sum(tallies.values())),
-            "formula_k": formula * self.allowance_for_misses(values),
+            "accuracy": fmean(values["right_by_size"].values()),
+            "formula_k": fmean(formula_k(size, accuracy[size]) for size in large),
         }
         if len(tallies) == 1:
             effective = {f"k{end}": values[f"k_effective{end}"] for end in ("", "_low", "_high")}
@@ -95,7 +99,7 @@ class LocalizationAnalysis(NumberRightAnalysis):
 
     def shown(self, results: Sequence[LocalizationResult]) -> list[str]:
         names = ["n_trials", "k", "k_low", "k_high", "k_status", "formula_k", "accuracy"]
-        if all(result.has_one_size or result.k_status == "no fit" for result in results):
+        if all(result.has_one_size for result in results):
             return names
         return [*names, "k_effective", "k_effective_low", "k_effective_high", "attention"]
 
@@ -129,6 +133,7 @@ class LocalizationAnalysis(NumberRightAnalysis):
             return [*sentences, "With one set size, both include lapses of attention."]
         return [
             *sentences,
+            f"It was the mean at set sizes of {FORMULA_LEAST_SIZE} and up, or else at the largest.",
             "K and attention (A) were posterior means under p = A min(K + 1, N)/N + (1 − A)/N, "
             f"with the priors {self.model.prior_text}. Attention was estimated where there was a "
             "set size of 2, or where K's interval lay above the smallest set size less 1.",

@@ -10,11 +10,13 @@ from gazespan.core.records import Attempt, Item
 from gazespan.core.results import Column, Columns
 from gazespan.core.rig import Screen
 from gazespan.core.scene import Box, Scene
+from gazespan.group.cohort import Findings
 from gazespan.paradigms.arrays.columns import ARRAY_COLUMNS
 from gazespan.paradigms.arrays.methods import Procedure
 from gazespan.paradigms.arrays.placement import scatter
 from gazespan.paradigms.arrays.scenes import MemoryScenes
 from gazespan.paradigms.arrays.task import SetSizeTask
+from gazespan.paradigms.continuous_report.forecast import forecast
 from gazespan.paradigms.continuous_report.model.simulation import draw_precision, spaced_angles
 from gazespan.paradigms.continuous_report.options import WheelOptions
 from gazespan.paradigms.continuous_report.running import scenes
@@ -28,6 +30,7 @@ from gazespan.paradigms.continuous_report.study import analyse, trial_text
 from gazespan.paradigms.score import Score
 from gazespan.paradigms.screens import require_room
 from gazespan.paradigms.trial_reader import TrialReader
+from gazespan.planning.question import Forecast, Question
 from gazespan.store.reader import StoredSession
 
 TRIAL_COLUMNS: Columns = {
@@ -117,6 +120,9 @@ class ContinuousReport(SetSizeTask[WheelProtocol]):
     def score(self, trials: pd.DataFrame, session: StoredSession, options: WheelOptions) -> Score:
         n_missed = sum(attempt.done and not attempt.scored for attempt in session.attempts)
         return score_of(estimate(trials, self.protocol.period_deg, n_missed))
+
+    def forecast(self, question: Question) -> tuple[Forecast, Findings]:
+        return forecast(question, self.protocol)
 
     def describe_trial(self, words: Procedure[WheelProtocol]) -> Iterable[str]:
         return trial_text(self.protocol, words)

@@ -1,6 +1,6 @@
 """What continuous report adds to a study: means by set size, the accounts, and its methods."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -11,7 +11,7 @@ import pandas as pd
 from gazespan.core.results import Outcome
 from gazespan.core.words import listed
 from gazespan.group import descriptives
-from gazespan.group.cohort import Cohort, Findings, Member, grouped
+from gazespan.group.cohort import Cohort, Findings
 from gazespan.paradigms.arrays.methods import Procedure, in_degrees
 from gazespan.paradigms.arrays.study import NEARLY_ALL, ArraySummary
 from gazespan.paradigms.continuous_report.running.protocol import WheelProtocol
@@ -30,32 +30,36 @@ class WheelSummary(ArraySummary[WheelResult]):
 
     @cached_property
     def shared_sizes(self) -> set[int]:
-        """Where people's set sizes differed, those that nearly all had in each group and visit."""
-        members = self.cohort.members
-        if len({member.result.set_sizes for member in members}) == 1:
+        """Where set sizes differed, those that nearly all had in each cell of the study."""
+        if len({fit.set_sizes for fit in self.results if fit.n_trials}) < 2:
             return set()
+        by_condition = bool(self.cohort.conditions) and not self.conditions_are_set_sizes
+        cells = defaultdict(list)
+        for member in self.cohort.members:
+            for condition, fit in member.results(by_condition).items():
+                cells[member.group, member.visit, condition].append(fit)
         shared = []
-        for own in grouped(members, lambda member: (member.group, member.visit)).values():
-            counts = Counter(size for member in own for size in member.result.set_sizes)
+        for own in cells.values():
+            counts = Counter(size for fit in own for size in fit.set_sizes)
             shared.append({size for size, n in counts.items() if n >= NEARLY_ALL * len(own)})
         return set.intersection(*shared)
 
     def own_values(self, outcome: Outcome) -> pd.DataFrame:
         """Absolute error is taken only at the shared set sizes, from those who had them all."""
-        if not (outcome.primary and (shared := self.shared_sizes)):
-            return super().own_values(outcome)
 
         def on_shared(fit: WheelResult) -> float | None:
             errors = [s.mean_absolute_error_deg for s in fit.by_set_size if s.set_size in shared]
-            return fmean(errors) if errors else None
+            is_whole = self.conditions_are_set_sizes or len(errors) == len(shared)
+            return fmean(errors) if errors and is_whole else None
 
-        complete = [member for member in self.cohort.members if member.result.set_sizes >= shared]
-        return replace(self.cohort, members=complete).values(replace(outcome, compute=on_shared))
+        if outcome.primary and (shared := self.shared_sizes):
+            outcome = replace(outcome, compute=on_shared)
+        return super().own_values(outcome)
 
     def free_of_length(self) -> list[str]:
         return [_PRIMARY]
 
-    def free_of_set_size(self, members: Sequence[Member[WheelResult]]) -> list[str]:
+    def free_of_set_size(self, fits: Sequence[WheelResult]) -> list[str]:
         return [_PRIMARY] if self.shared_sizes else []
 
     def summed_aic(self, visit: str) -> dict[str, float]:
@@ -79,6 +83,8 @@ class WheelSummary(ArraySummary[WheelResult]):
         if self.cohort.from_table and members[0].trials()["period_deg"].eq(180).any():
             yield _DOUBLED
         yield from _analysis_text([member.result for member in members])
+        if any(member.result.n_missed for member in members):
+            yield "Trials with no answer were left out."
 
     def findings(self) -> Findings:
         found, cohort = super().findings(), self.cohort

@@ -37,6 +37,7 @@ class NumberRightAnalysis(Analysis, ABC):
     result_model: ClassVar[type[NumberRightResult]]
     fewest_trials: ClassVar[int]  # for an estimate
     misses_text = "Trials with no answer were left out."
+    allowing_for_misses: ClassVar[tuple[str, ...]] = ()  # the outcomes that `with_misses` adjusts
     simulated_outcomes = ("k",)
 
     @abstractmethod
@@ -55,9 +56,9 @@ class NumberRightAnalysis(Analysis, ABC):
     def methods(self, results: Sequence[Any]) -> list[str]:
         """Sentences on how these `results` of a study were fitted."""
 
-    def allowance_for_misses(self, values: Values) -> float:
-        """What to multiply the items held by, given the `n_trials` and `n_missed` in `values`."""
-        return 1.0
+    def with_misses(self, kind: Kind, answered: np.ndarray, n_missed: np.ndarray) -> np.ndarray:
+        """The counts to fit: people's `answered` trials of a `kind`, allowing for `n_missed`."""
+        return answered
 
     def set_sizes_text(self, results: Sequence[NumberRightResult]) -> Iterator[str]:
         """For the methods: the set sizes that these `results` had, and how they were combined."""
@@ -73,13 +74,17 @@ class NumberRightAnalysis(Analysis, ABC):
         """A session's `trials`, with `n_choices` and `n_correct`."""
         return trials
 
-    def score_session(self, trials: pd.DataFrame, n_missed: int = 0) -> Score:
-        """Score a session's completed `trials`, beside which there were `n_missed` others."""
+    def score_session(self, trials: pd.DataFrame, missed: Sequence[int] = ()) -> Score:
+        """Score a session's completed `trials`. `missed` has the set size of each other one."""
+        n_missed = len(missed)
         if trials.empty:
             result = self.result_model(k_status="no fit", n_trials=0, n_missed=n_missed)
             return Score(result, concerns=result.concerns())
         rows = self.as_rows(trials)
-        (result,) = self._results(self._counts(rows, np.zeros(len(rows), int), 1), [n_missed])
+        every = pd.concat(
+            [rows.assign(n_missed=0), pd.DataFrame({"set_size": missed, "n_missed": 1})]
+        )
+        (result,) = self._results(every, np.zeros(len(every), int))
         summary = [] if result.k_effective is None else result.explanation()
         summary += [f"{text}." for text in result.list_caveats()]
         if n_missed:
@@ -101,9 +106,7 @@ class NumberRightAnalysis(Analysis, ABC):
     def score_each(
         self, rows: pd.DataFrame, number: np.ndarray, task: str, options: Any
     ) -> list[Score]:
-        answered = rows["n_missed"].to_numpy() == 0
-        counts = self._counts(rows[answered], number[answered], number.max() + 1)
-        results = self._results(counts, np.bincount(number, ~answered).astype(int).tolist())
+        results = self._results(rows, number)
         return [Score(result, concerns=result.concerns()) for result in results]
 
     def halves(
@@ -135,35 +138,36 @@ class NumberRightAnalysis(Analysis, ABC):
             return mean_held(self.model, counts)[0].clip(0)
         return np.asarray(fit(self.model, counts)["k_effective"])
 
-    def _counts(self, rows: pd.DataFrame, person: np.ndarray, n_people: int) -> Counts:
-        counts, right = {}, rows["n_correct"].to_numpy(int)
-        for (size, choices), own in rows.groupby(list(Kind._fields)).indices.items():
-            kind = Kind(int(size), int(choices))
-            counts[kind] = np.zeros((n_people, self.model.n_answers(kind.set_size) + 1), int)
-            np.add.at(counts[kind], (person[own], right[own]), 1)
-        return dict(sorted(counts.items()))
+    def _results(self, rows: pd.DataFrame, person: np.ndarray) -> list[NumberRightResult]:
+        """One for each `person` who has some of these `rows`."""
 
-    def _results(self, counts: Counts, n_missed: Sequence[int]) -> list[NumberRightResult]:
-        n_trials = sum((each.sum(axis=1) for each in counts.values()), np.zeros(len(n_missed), int))
+        def by_person(chosen: pd.Series) -> np.ndarray:
+            return np.bincount(person[chosen], minlength=person.max() + 1)
+
+        missed, answered = rows["n_missed"] != 0, rows["n_missed"] == 0
+        n_trials, n_missed = by_person(answered), by_person(missed)
         results = [
-            self.result_model(k_status="no fit", n_trials=n, n_missed=missed)
-            for n, missed in zip(n_trials.tolist(), n_missed, strict=True)
+            self.result_model(k_status="no fit", n_trials=n, n_missed=others)
+            for n, others in zip(n_trials.tolist(), n_missed.tolist(), strict=True)
         ]
-        if len(answering := np.flatnonzero(n_trials).tolist()):
+        observed, counts, own_rows = {}, {}, rows[answered]
+        right, whose = own_rows["n_correct"].to_numpy(int), person[answered]
+        for (size, choices), own in sorted(own_rows.groupby(list(Kind._fields)).indices.items()):
+            kind = Kind(int(size), int(choices))
+            observed[kind] = np.zeros((len(results), self.model.n_answers(kind.set_size) + 1), int)
+            np.add.at(observed[kind], (whose[own], right[own]), 1)
+            at_size = by_person(missed & (rows["set_size"] == size))
+            counts[kind] = self.with_misses(kind, observed[kind], at_size)
+        if answering := np.flatnonzero(n_trials).tolist():
             fits = fit(self.model, {kind: each[answering] for kind, each in counts.items()})
-            for person, values in zip(answering, fits.to_dict("records"), strict=True):
-                values |= {"n_trials": n_trials[person], "n_missed": n_missed[person]}
-                tallies = {
-                    kind: each[person] for kind, each in counts.items() if each[person].any()
-                }
-                results[person] = self._result(values, tallies)
+            for n, values in zip(answering, fits.to_dict("records"), strict=True):
+                values |= {"n_trials": n_trials[n], "n_missed": n_missed[n]}
+                results[n] = self._result(values, _tallies(observed, n), _tallies(counts, n))
         return results
 
-    def _result(self, values: Values, tallies: Tallies) -> NumberRightResult:
+    def _result(self, values: Values, observed: Tallies, tallies: Tallies) -> NumberRightResult:
         above, below = values.pop("above_chance"), values.pop("below_chance")
-        for name in (name + end for name in ("k_effective", "attention") for end in _ENDS):
-            values[name] *= self.allowance_for_misses(values)
-        by_size = grouped(tallies.items(), lambda pair: pair[0].set_size)
+        by_size = grouped(observed.items(), lambda pair: pair[0].set_size)
         summed = {size: sum(trials for _, trials in own) for size, own in by_size.items()}
         values["right_by_size"] = {str(n): round(mean_right(each), 4) for n, each in summed.items()}
 
@@ -178,6 +182,10 @@ class NumberRightAnalysis(Analysis, ABC):
         elif values["k_high"] >= _CEILING * self.model.ceiling(max(by_size)):
             values["k_status"] = "lower bound"
         return self.result_model.model_validate({"k_status": "estimate"} | _rounded(values))
+
+
+def _tallies(counts: Counts, person: int) -> Tallies:
+    return {kind: each[person] for kind, each in counts.items() if each[person].any()}
 
 
 def mean_right(trials: Any) -> float:

@@ -11,7 +11,7 @@ import pandas as pd
 from gazespan.core.records import Item
 from gazespan.core.results import Outcome
 from gazespan.core.scene import Rect
-from gazespan.group.cohort import Cohort, Findings, Member
+from gazespan.group.cohort import Cohort, Findings
 from gazespan.paradigms.arrays.methods import Procedure
 from gazespan.paradigms.arrays.protocol import PaletteProtocol
 from gazespan.paradigms.arrays.scenes import MemoryScenes, item_boxes, memory_scenes
@@ -58,8 +58,10 @@ class NumberRightTask(SetSizeTask[P]):
         return {"k": round(k, 2), "attention": round(attention, 2)}
 
     def score(self, trials: pd.DataFrame, session: StoredSession, options: Any) -> Score:
-        n_missed = sum(attempt.done and not attempt.scored for attempt in session.attempts)
-        return self.analysis.score_session(trials, n_missed)
+        missed = [
+            each.item["set_size"] for each in session.attempts if each.done and not each.scored
+        ]
+        return self.analysis.score_session(trials, missed)
 
     def forecast(self, question: Question) -> tuple[Forecast, Findings]:
         protocol, design = self.protocol, self.protocol.design
@@ -103,10 +105,13 @@ class _CapacitySummary(ArraySummary[Any]):
     def free_of_length(self) -> list[str]:
         return [o.name for o in self.own if o.primary or o.name not in ("k", "attention")]
 
-    def free_of_set_size(self, members: Sequence[Member[Any]]) -> list[str]:
+    def free_of_misses(self) -> Sequence[str]:
+        return self.analysis.allowing_for_misses
+
+    def free_of_set_size(self, fits: Sequence[Any]) -> list[str]:
         """Effective capacity, unless those with the smaller arrays often reached their ceiling."""
-        largest = max(max(member.result.set_sizes) for member in members)
-        smaller = [m.result for m in members if max(m.result.set_sizes) < largest]
+        largest = max(max(fit.set_sizes) for fit in fits)
+        smaller = [fit for fit in fits if max(fit.set_sizes) < largest]
         has_room = sum(each.k_status != "lower bound" for each in smaller)
         return [o.name for o in self.primary] if has_room >= NEARLY_ALL * len(smaller) else []
 

@@ -1,6 +1,7 @@
 """What whole report adds to the analysis of the number right: lapses, and the order of answers."""
 
 from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,6 @@ from gazespan.paradigms.number_right.analysis import (
     NumberRightAnalysis,
     Tallies,
     Values,
-    mean_right,
 )
 from gazespan.paradigms.number_right.charts import over_the_session
 from gazespan.paradigms.number_right.result import NumberRightResult
@@ -29,13 +29,13 @@ LEAST_SIZE_FOR_A_LAPSE = 4  # with fewer items, one right answer is no sign of a
 
 class WholeReportResult(NumberRightResult):
     mean_correct: float = column(
-        "The mean number of items right, guesses included.",
+        "The mean number of items right, guesses included, averaged over set sizes.",
         "items",
         label="number right",
         bounds=POSITIVE,
     )
     lapse_rate: float | None = column(
-        "The share of trials with 0 or 1 right, at set sizes of 4 and up.",
+        "The share of trials with 0 or 1 right, averaged over set sizes of 4 and up.",
         label="share of lapse trials",
         bounds=(0, 1),
     )
@@ -45,11 +45,12 @@ class WholeReportResult(NumberRightResult):
         return [*super().headline(), lapses]
 
     def explanation(self) -> list[str]:
+        largest = max(self.set_sizes)
         return [
-            f"On average {self.mean_correct:.2f} items were right. Without lucky guesses, "
-            f"{self.k_effective:.2f} were held: that is the effective capacity, and the number to "
-            "compare between people. K is the most that can be held, and attention the share of "
-            "it that is filled on an average trial."
+            f"On average {self.right_by_size[str(largest)]:.2f} of {largest} items were right. The "
+            f"effective capacity, {self.k_effective:.2f}, is the items held, without lucky "
+            "guesses: it is the number to compare between people. K is the most that can be held, "
+            "and attention the share of it that is filled on an average trial."
         ]
 
 
@@ -64,11 +65,10 @@ class WholeReportAnalysis(NumberRightAnalysis):
 
     def own_values(self, values: Values, tallies: Tallies) -> Values:
         large = [each for kind, each in tallies.items() if kind.set_size >= LEAST_SIZE_FOR_A_LAPSE]
-        lapses = sum(each[: MOST_IN_A_LAPSE + 1].sum() for each in large)
-        n_right = sum(mean_right(each) * each.sum() for each in tallies.values())
+        lapses = [each[: MOST_IN_A_LAPSE + 1].sum() / each.sum() for each in large]
         return {
-            "mean_correct": n_right / values["n_trials"],
-            "lapse_rate": lapses / sum(map(np.sum, large)) if large else None,
+            "mean_correct": fmean(values["right_by_size"].values()),
+            "lapse_rate": fmean(lapses) if lapses else None,
         }
 
     def shown(self, results: Sequence[WholeReportResult]) -> list[str]:

@@ -2,7 +2,6 @@
 
 from gazespan.core.results import Outcome, Result, column, untested
 from gazespan.paradigms.arrays.result import POSITIVE, ArrayResult
-from gazespan.paradigms.arrays.study import ENOUGH_TRIALS
 
 ACCOUNTS = {
     "capacity": "Capacity: an item limit, and precision that falls up to it",
@@ -12,6 +11,7 @@ ACCOUNTS = {
 }
 TIE = 2  # in AIC; accounts closer than this are not told apart
 _POOR_FIT_P = 0.001
+_ENOUGH_TRIALS = 100
 _LOW_KAPPA = 1.5  # an SD of about 60 degrees
 _FEW_RECALLED = 8
 _NOT_DETERMINED = {
@@ -50,14 +50,12 @@ class WheelResult(ArrayResult):
         "deg",
         label="absolute error",
         primary=True,
-        sd=6.4,  # this and the SD below are of the people of Bays et al. (2009)
         bounds=(0, 180),
     )
     memory_sd_deg: float | None = column(
         "Imprecision: the model's circular SD of answers from memory, averaged over set sizes.",
         "deg",
         label="SD of memory",
-        sd=3.1,
         bounds=POSITIVE,
     )
     memory_sd_deg_low: float | None = untested("The lower end of its 95% interval.", "deg")
@@ -120,8 +118,8 @@ class WheelResult(ArrayResult):
             found.append("An account with no item limit fitted about as well or better")
         if self.fit_p is not None and self.fit_p < _POOR_FIT_P:
             found.append("The model across set sizes fitted poorly")
-        if self.n_trials < ENOUGH_TRIALS:
-            found.append(f"Capacity may be overestimated (under {ENOUGH_TRIALS} trials)")
+        if self.n_trials < _ENOUGH_TRIALS:
+            found.append(f"Capacity may be overestimated (under {_ENOUGH_TRIALS} trials)")
         if self.n_missed:
             found.append("Trials with no answer were left out")
         return found + [

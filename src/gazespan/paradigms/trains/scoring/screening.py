@@ -21,7 +21,7 @@ _TELLING_ITEMS = {
     "categorization": ("high_match", "conflict"),
 }
 _PUBLISHED_ITEMS = 8
-_FEWEST_ITEMS = 4
+FEWEST_ITEMS = 4
 _SHORTEST_RUN = 8  # fewer identical answers than this happen by chance
 _NEARLY_ALWAYS = 0.9
 _MANY_WITHOUT_GAZE = 0.1  # of all trials
@@ -66,8 +66,8 @@ def unusable_responses(phases: Phases) -> list[str]:
     count, shortage = fewest_telling_items(phases)
     if unfitted := why_no_fit(phases):
         reasons.append(unfitted)
-    elif count < _FEWEST_ITEMS:
-        reasons.append(f"The session is too short: {shortage}, and {_FEWEST_ITEMS} are needed.")
+    elif count < FEWEST_ITEMS:
+        reasons.append(f"The session is too short: {shortage}, and {FEWEST_ITEMS} are needed.")
     for test in TESTS:
         answer, times = _commonest_answer(phases, test)
         if times == len(phases[test]) >= _SHORTEST_RUN:
@@ -90,7 +90,7 @@ def lesser_concerns(phases: Phases) -> list[str]:
     """These call for a review, but do not exclude the child."""
     concerns = []
     count, shortage = fewest_telling_items(phases)
-    if _FEWEST_ITEMS <= count < _PUBLISHED_ITEMS:
+    if FEWEST_ITEMS <= count < _PUBLISHED_ITEMS:
         concerns.append(
             f"The session is shorter than the published one: {shortage}, not {_PUBLISHED_ITEMS}. "
             "The strategy is less certain than its margin suggests."

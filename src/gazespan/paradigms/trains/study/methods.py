@@ -8,7 +8,7 @@ from gazespan.core.words import count, listed
 from gazespan.group.cohort import Cohort
 from gazespan.paradigms.trains.running.protocol import TrainsProtocol
 from gazespan.paradigms.trains.scoring.result import CHOSEN_MODEL, ChildResult
-from gazespan.paradigms.trains.scoring.screening import ACCURACY_CRITERION
+from gazespan.paradigms.trains.scoring.screening import ACCURACY_CRITERION, FEWEST_ITEMS
 from gazespan.paradigms.trains.study.controls import CONTROLS, MIN_CHILDREN
 from gazespan.paradigms.trains.study.key_effects import with_gaze_models
 
@@ -44,7 +44,8 @@ def analysis_text(cohort: Cohort[ChildResult]) -> Iterator[str]:
     feedback_dwell = cohort.options.feedback_dwell and not cohort.from_table
     yield (
         f"Inclusion required more than {ACCURACY_CRITERION:.0%} correct on high-match items in "
-        "both tests, and more than one kind of answer in each. All-new-P items were not scored. "
+        f"both tests, more than one kind of answer in each, and at least {FEWEST_ITEMS} items "
+        "of each type that tells the strategies apart. All-new-P items were not scored. "
         "Each participant's strategy was the lowest in AIC of four generalized context models, "
         "fitted by maximum likelihood."
     )

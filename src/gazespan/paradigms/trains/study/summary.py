@@ -3,15 +3,17 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from statistics import median
 
 from gazespan.core.results import Outcome
 from gazespan.core.words import count, listed
 from gazespan.group import sentences, statistics
 from gazespan.group.cohort import NO_GROUP, Cohort, Findings, roster_groups
 from gazespan.group.comparisons import correct_exploratory
+from gazespan.group.designs import cells_of, unlike_designs
 from gazespan.group.effects import Contrast, Effect, Test, tests_table
 from gazespan.group.statistics import ALPHA, Statistic, known, mean_sd, p_text
-from gazespan.group.summary import Summary
+from gazespan.group.summary import Rival, Summary
 from gazespan.models.gcm import STRATEGY_MODELS
 from gazespan.paradigms.trains.scoring.looking import looking_to_d
 from gazespan.paradigms.trains.scoring.measures import GAZE_PERIODS
@@ -26,6 +28,7 @@ from gazespan.paradigms.trains.vocabulary import GROUP_SIZES, KEY_EFFECTS, TESTS
 from gazespan.report.section import Content, Section, Stat, Table, number
 
 _PERIODS = ("Early training", "Mid training", "Late training", "Recognition", "Categorization")
+_UNLIKE_LENGTHS = 1.25  # times as many items
 _SHARES = (
     "Groups were compared in each strategy's share by Pearson's chi-square, or by Fisher's exact "
     "test where their sizes were unequal and an expected count was under 5. These tests were "
@@ -43,6 +46,17 @@ class TrainsSummary(Summary[ChildResult]):
     def headline(self, visit: str) -> Iterator[Stat]:
         return iter(())  # the strategies and the paper's claim stand in place of means
 
+    def rival(self, effect: Effect, tests: Sequence[Test]) -> Rival | None:
+        """With fewer items, d′ has a lower ceiling, and selective attention is harder to show."""
+        lengths = [
+            median(sum(child.item_counts["recognition"].values()) for (child,) in cell)
+            for cell in cells_of(self.cohort, effect, self.fits)
+        ]
+        if max(lengths) < _UNLIKE_LENGTHS * min(lengths):
+            return None
+        shares = [outcome.name for outcome in self.own if outcome.bounds[1] == 1]
+        return unlike_designs(self.cohort.title, effect, tests, {"the tests' lengths": shares})
+
 
 def analyse(cohort: Cohort[ChildResult]) -> Findings:
     found = Findings(methods=list(analysis_text(cohort)))
@@ -53,13 +67,17 @@ def analyse(cohort: Cohort[ChildResult]) -> Findings:
         for group, entries in groups.items():
             name = cohort.at(cohort.title, visit)
             _add_group(found, cohort, f"{name}, {group}" if len(groups) > 1 else name, entries)
-    if shares := list(_strategy_shares(cohort)):
+    summary = TrainsSummary(cohort)
+    if shares := list(_strategy_shares(summary)):
         cohort.tests.extend(shares)
         table = tests_table(shares, _SHARES)
         found.sections.insert(0, Section(f"Strategies by roster group: {cohort.title}", [table]))
-        found.results += (f"Exploratory: {text}" for text in sentences.each_effect(shares))
+        supported = [test for test in shares if test.supported]
+        found.results += (f"Exploratory: {text}" for text in sentences.each_effect(supported))
+        if len(supported) < len(shares):
+            found.results.append("Strategies cannot be compared between tests of unlike lengths.")
         found.methods.append(_SHARES)
-    compared = TrainsSummary(cohort).findings()
+    compared = summary.findings()
     found.headline[:0], compared.headline = compared.headline, []
     found.add(compared)
     if key_effects.with_gaze_models(cohort.members):
@@ -132,8 +150,9 @@ def _undetermined(entries: Sequence[Child]) -> Iterator[str]:
         yield f"For {n} of them the strategy was undetermined, as it led by under 1 in AIC."
 
 
-def _strategy_shares(cohort: Cohort[ChildResult]) -> Iterator[Test]:
+def _strategy_shares(summary: TrainsSummary) -> Iterator[Test]:
     """Roster groups are known beforehand, so they can be tested."""
+    cohort = summary.cohort
     for visit, entries in cohort.visits.items():
         groups, at = roster_groups(entries), visit if len(cohort.visits) > 1 else ""
         for earlier, later in (pairs := list(itertools.combinations(groups, 2))):
@@ -145,7 +164,8 @@ def _strategy_shares(cohort: Cohort[ChildResult]) -> Iterator[Test]:
                     corrected = replace(test, p=statistics.sidak(test.p, len(pairs)))
                     tests.append(Test(Outcome(f"share of {strategy}"), effect, corrected, test.p))
             correct_exploratory(tests)
-            yield from tests
+            supported = not summary.rival(effect, tests)
+            yield from (replace(test, supported=supported) for test in tests)
 
 
 def _strategy_table(entries: Sequence[Child], children: Children) -> Table:
