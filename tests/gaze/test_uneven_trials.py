@@ -178,3 +178,38 @@ def test_a_colour_that_an_earlier_release_stored_by_name_reaches_data_viewer(tmp
     stored.events.append({"event": "tracker_file"})
     write_viewer_files(stored)
     assert "FILLBOX 255 0 0 " in (stored.folder / "derived/viewer/1.dlf").read_text()
+
+
+def test_gaze_that_follows_an_arrow_is_no_fault_of_the_calibration(tmp_path, monkeypatch):
+    def to_the_cued_side(attempt, times):
+        side = 1 if attempt.item["side"] == "right" else -1
+        return 5 * side * glide(times, attempt.first_phase("cue").onset + 0.1), 900
+
+    design = {"design": {"hemifield": True, "trials_per_cell": 4}}
+    stored = run(tmp_path, design, {"display": {"region_deg": [5, 8]}})
+    result = scored_with(monkeypatch, stored, to_the_cued_side).result
+    assert (result.quality.on_stimulus, result.time_course.gaze_fault) == (1, None)
+
+
+def test_an_aoi_within_another_keeps_its_dwell(tmp_path, monkeypatch):
+    sizes = {"outer": 9, "inner": 4}
+    text = "".join(
+        f"[aois.{k}]\ncentre = [11.3, 0.7]\nsize = [{n}, {n}]\n" for k, n in sizes.items()
+    )
+    (aois := tmp_path / "aois.toml").write_text(text)
+    found = scored_with(monkeypatch, run(tmp_path), lambda _, t: (12 + 0 * t, 900), aois=str(aois))
+    dwell = table(found, "dwell").query("phase == 'delay'").groupby("aoi")["dwell_ms"].mean()
+    assert dwell[list(sizes)].tolist() == pytest.approx([0, 1000], abs=1)
+
+
+def test_an_offset_that_was_allowed_for_is_not_blamed_for_aborts(tmp_path):
+    changes = {"design": {"trials_per_cell": 10}, "fixation": {"enabled": True, "radius_deg": 2}}
+    protocol = merged_protocol(
+        tmp_path, "partial-report", BRIEF, changes, {"review": {"max_aborted": 0.01}}
+    )
+    truth = PERFECT | {"offset_deg": 1.4, "blinks_per_min": 25}
+    stored = Hands(new_session(tmp_path, protocol, truth)).run()
+    result = score_session(stored.folder).result
+    assert result.quality.offset_deg == pytest.approx(1.4, abs=0.3)
+    reasons = " ".join(result.review_reasons)
+    assert "Fixation control aborted" in reasons and "likely cause" not in reasons

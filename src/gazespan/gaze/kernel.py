@@ -15,6 +15,7 @@ from gazespan.gaze.areas import ELLIPSE, POLYGON, Floats
 Places = NDArray[np.int64]
 _AREAS = (f8[:, ::1], f8[:, :, ::1], f8[::1])  # boxes, corners, screen
 _NEVER = 2**62
+_TIE = 1e-5  # of its size: just enough that, of two areas with one centre, the smaller wins
 # `reached` is the time up to which a count has got; `next` and `next_missing` number samples.
 _PROGRESS = np.dtype(
     [(n, "i8") for n in ("period", "margin", "onset", "offset", "reached", "next", "next_missing")]
@@ -71,8 +72,10 @@ def _locate(x: float, y: float, boxes: Floats, corners: Floats, screen: Floats) 
             inside = math.hypot(dx / (right - left), dy / (bottom - top)) <= 0.5
         elif inside and boxes[n, 4] == POLYGON:
             inside = _in_polygon(x, y, corners[n])
-        if inside and dx * dx + dy * dy < nearest:
-            found, nearest = n, dx * dx + dy * dy
+        if inside:
+            distance = math.sqrt(dx * dx + dy * dy) + _TIE * (right - left + bottom - top)
+            if distance < nearest:
+                found, nearest = n, distance
     return found
 
 

@@ -212,11 +212,13 @@ def _aborts(session: GazeSession, quality: Quality, review: Review) -> Iterator[
     else:
         return
     yield f"Fixation control aborted {len(aborted)} trials: {how_many}."
-    offset = fmean(session.offset_of(attempt.trial).size for attempt in aborted)
+    offsets = [(session.offset_of(a.trial).estimate, a.fixation_offset or (0, 0)) for a in aborted]
+    # What fixation control allowed for cannot have aborted a trial.
+    offset = fmean(math.dist(found or allowed, allowed) for found, allowed in offsets)
     if offset > review.max_calibration_error_deg:
         yield (
-            f"The calibration is the likely cause: gaze was {offset:.1f}° off on those trials. "
-            "Recalibrate when trials keep aborting."
+            f"The calibration is the likely cause: gaze was {offset:.1f}° off on those trials, "
+            "beyond what was allowed for. Recalibrate when trials keep aborting."
         )
 
 

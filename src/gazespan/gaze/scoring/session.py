@@ -161,18 +161,15 @@ def _during(attempt: Attempt, samples: Samples) -> Samples:
 def _outlines(stored: StoredSession, file: str | None) -> dict[str, Outline]:
     outlines = read_outlines(Path(file)) if file else {}
     known = {phase.name for each in stored.attempts if each.has_gaze for phase in each.phases}
+    own = {name for each in stored.attempts for phase in each.phases for name in phase.aois}
     for name, outline in outlines.items():
         if known and (unknown := set(outline.phases or ()) - known):
             raise InputError(
                 f"{file} puts '{name}' in a phase '{unknown.pop()}', and this session has "
                 f"only: {', '.join(sorted(known))}."
             )
-    # An AOI that the task does not have is added to every phase.
-    own = {name for each in stored.attempts for phase in each.phases for name in phase.aois}
-    for name in outlines.keys() - own:
-        outlines[name] = outlines[name].model_copy(
-            update={"phases": outlines[name].phases or list(known)}
-        )
+        if not (outline.phases or name in own):  # a new AOI is added to every phase
+            outlines[name] = outline.model_copy(update={"phases": list(known)})
     return outlines
 
 

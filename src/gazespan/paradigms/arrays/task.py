@@ -2,15 +2,15 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
 from gazespan.core.errors import InputError
-from gazespan.core.records import Attempt, Item, Plan
-from gazespan.core.rig import Screen
+from gazespan.core.records import Attempt, Item, Phase, Plan
+from gazespan.core.rig import PixelBox, Screen
 from gazespan.core.scene import Box, Scene, Shape, Text, message
 from gazespan.gaze.courses.roles import GazeRoles
 from gazespan.gaze.scoring.lapses import unseen
@@ -98,6 +98,10 @@ class ArrayTask(Paradigm[P]):
     def target_of(self, item: Item) -> int | None:
         """The number of the `item`'s cued or tested place, if one is singled out."""
         return None
+
+    def gaze_targets(self, phase: Phase) -> Mapping[str, PixelBox]:
+        # After an arrow the cross is still the only AOI, but gaze may well follow the arrow.
+        return super().gaze_targets(phase) if phase.name == "fixation" else {}
 
     def gaze_roles(self, attempt: Attempt) -> GazeRoles:
         item, number = attempt.item, self.target_of(attempt.item)
