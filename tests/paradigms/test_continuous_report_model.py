@@ -164,6 +164,13 @@ def test_a_k_below_the_set_sizes_is_seldom_taken_for_a_higher_one():
     assert len(covering) >= 6 and {each.k_status for each in covering} == {"range", "lower bound"}
 
 
+def test_guesses_do_not_pass_for_swaps_and_so_for_capacity():
+    guessers = [scored(seed, sizes=(6,), n=100, attention=0).values for seed in range(15)]
+    # Even at kappa 1, holding 2.3 of six items would put the V test's z past its cut-off.
+    assert max(each.k_effective for each in guessers) < 2.3
+    assert np.median([each.k_effective for each in guessers]) < 0.4
+
+
 def test_a_guesser_a_perfect_performer_and_a_few_trials():
     guesser = scored(attention=0)
     assert (guesser.values.k, guesser.values.k_status) == (None, "chance")

@@ -89,6 +89,16 @@ def test_with_no_set_size_in_common_no_difference_on_the_wheel_is_supported(stud
     assert float(tests[ERROR]["p"]) < 0.05 and not supported(tests)
 
 
+@pytest.mark.long
+def test_a_covariate_that_goes_with_the_number_of_trials_is_no_cause_of_k(study, tmp_path):
+    people = [*reporters(1.5, 6, 12), *reporters(1.5, 6, 60)]
+    roster = {"participant": [f"a{n}" for n in range(20)], "age": range(20), "height": [1, 2] * 10}
+    pd.DataFrame(roster).to_csv(path := tmp_path / "roster.csv", index=False)
+    for name, is_supported in (("age", False), ("height", True)):
+        tests, _ = study("whole-report", "--roster", path, effect=f"covariate: {name}", a=people)
+        assert ("k" in supported(tests)) == is_supported and "k_effective" in supported(tests)
+
+
 def in_conditions(**conditions):
     """Each person's trials of all these conditions."""
     return [

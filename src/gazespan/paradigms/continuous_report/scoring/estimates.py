@@ -65,12 +65,15 @@ def estimate(trials: pd.DataFrame, period_deg: float, n_missed: int = 0) -> Esti
     if len(errors) < MIN_TRIALS:
         return Estimate(WheelResult(**values, k_status="no fit"), errors, period_deg)
 
-    fits = fit_capacity(errors)
+    # Vague swaps around many items look just like guesses, and would give a guesser a capacity.
+    at_chance = errors.z_above_chance < CHANCE_Z
+    fitted = Errors(errors.set_size, errors.radians[:, :1]) if at_chance else errors
+    fits = fit_capacity(fitted)
     best = best_of(fits)
-    values |= _with_interval("k_effective", errors, fits, lambda at: at.attention * at.k)
+    values |= _with_interval("k_effective", fitted, fits, lambda at: at.attention * at.k)
     memory, _, swaps = by_size(best.at, errors.sizes)
     values["p_guess"] = round(1 - memory.mean(), 4)
-    if errors.z_above_chance < CHANCE_Z:
+    if at_chance:
         return Estimate(WheelResult(**values, k_status="chance"), errors, period_deg)
 
     def memory_sd(at: Parameters) -> float:
