@@ -94,6 +94,22 @@ def test_a_crossover_with_unequal_orders_tells_practice_from_its_conditions(grou
     assert [name for name in found if "condition" in name] == ["condition: b - a"]
 
 
+def test_a_drug_that_always_comes_second_is_not_credited_with_practice():
+    rows = [
+        (f"{group}{n}", group, str(visit), given, visit * (1 + n / 10))
+        for group, n in itertools.product(("drug", "placebo"), range(5))
+        for visit, given in enumerate(("placebo", group))
+    ]
+    found = found_in(rows)
+    assert found["group x visit: placebo - drug, in 1 - 0"].estimate == pytest.approx(0)
+    assert not any("condition" in name for name in found)
+
+
+def test_a_group_left_with_one_person_in_the_shared_condition_gets_no_test():
+    cells = [("a", "x")] * 4 + [("b", "x"), ("b", "y"), ("b", "z")]
+    assert not found_in([(n, group, "1", given, n) for n, (group, given) in enumerate(cells)])
+
+
 def test_drop_outs_make_no_interaction_where_an_effect_fades():
     rows = [
         (f"{group}{n}", group, visit, condition, (n + size) * (condition == "hard"))

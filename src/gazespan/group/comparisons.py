@@ -163,16 +163,16 @@ def _within_people(
         rows = rows.assign(condition=condition_names(rows, held), visit="")
         everyone = rows.assign(group="")
         # In a crossover, hardly anyone has both conditions at one visit, or one at both visits.
-        if held and values[held[0]].nunique() > 1 and table.isna().any(axis=None):
+        all_paired = values["person"].isin(rows["person"]).all()
+        if held and values[held[0]].nunique() > 1 and not all_paired:
             across = _across(values, list(factors), chosen, held)
             paired = pd.Series(across.index.isin(rows["person"], "person"), across.index)
             shares = paired.groupby("group").agg(["mean", "size"])
             if paired.mean() < 0.5 or (shares["mean"][shares["size"] >= MIN_GROUP] < 0.5).any():
                 everyone = _adjusted(across).assign(group="")
                 rows = pd.concat(_adjusted(own) for _, own in across.groupby("group"))
-                # In a group that had one order, an effect of condition would be that of visit.
-                if held[0] == "visit" and everyone["adjusted"].all():
-                    rows = rows[rows["adjusted"]]
+                if held[0] == "visit":  # with one order, an effect of condition is that of visit
+                    everyone, rows = everyone[everyone["adjusted"]], rows[rows["adjusted"]]
         yield effect, _against_zero(everyone)
         for name in groups if len(groups) > 1 else ():
             yield replace(effect, group=name), _against_zero(rows[rows["group"] == name])

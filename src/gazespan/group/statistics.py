@@ -161,8 +161,10 @@ def _shuffled_fs(samples: Sequence[Floats]) -> Floats:
 
 def welch_test(samples: Sequence[Floats]) -> Statistic | None:
     """Without assuming equal variances, test the first mean less the second, or three or more."""
+    if min(map(len, samples)) < MIN_GROUP or not _varies(*samples):
+        return None
     (f,), (df,) = _welchs_f([each[None] for each in samples])
-    if not _varies(*samples) or f * _ROUNDING > 1000:  # as where two groups are each constant
+    if f * _ROUNDING > 1000:  # as where two groups are each constant
         return None
     shuffled = _shuffled_fs(samples)
     if len(samples) == 2:
