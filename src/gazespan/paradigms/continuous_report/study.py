@@ -1,6 +1,6 @@
 """What continuous report adds to a study: means by set size, the accounts, and its methods."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -37,12 +37,11 @@ class WheelSummary(ArraySummary[WheelResult]):
         cells = defaultdict(list)
         for member in self.cohort.members:
             for condition, fit in member.results(by_condition).items():
-                cells[member.group, member.visit, condition].append(fit)
-        shared = []
-        for own in cells.values():
-            counts = Counter(size for fit in own for size in fit.set_sizes)
-            shared.append({size for size, n in counts.items() if n >= NEARLY_ALL * len(own)})
-        return set.intersection(*shared)
+                cells[member.group, member.visit, condition].append(fit.set_sizes)
+        shared = {size for fit in self.results for size in fit.set_sizes}
+        for cell in cells.values():
+            shared = {n for n in shared if fmean(n in sizes for sizes in cell) >= NEARLY_ALL}
+        return shared
 
     def own_values(self, outcome: Outcome) -> pd.DataFrame:
         """Absolute error is taken only at the shared set sizes, from those who had them all."""
