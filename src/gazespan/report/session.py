@@ -1,6 +1,5 @@
 """The parts of a session's report that every task shares: gaze, timing and the record."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from statistics import fmean
@@ -11,6 +10,7 @@ from gazespan.core.protocol import fingerprint
 from gazespan.core.records import Header
 from gazespan.core.words import count
 from gazespan.gaze.areas import ELSEWHERE, OFF_SCREEN
+from gazespan.gaze.courses.roles import kind_of
 from gazespan.gaze.dwell import LOST, watched_phases
 from gazespan.gaze.scoring.session import GazeSession
 from gazespan.report.charts import BLUE, GREEN, GREY, INK, ORANGE, RED, SKY, Figure, chart
@@ -98,7 +98,7 @@ def _dwell_chart(session: StoredSession) -> Chart:
     totals: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for phase in (phase for attempt in session.scored for phase in watched_phases(attempt)):
         for aoi, ms in (phase.dwell_ms or {}).items():
-            totals[phase.name][re.sub(r"_\d+$", "s", aoi)] += ms  # item_1 is one of the items
+            totals[phase.name][kind_of(aoi)] += ms
     kinds = list(dict.fromkeys(k for by in totals.values() for k in by if k not in _FATES))
     series = {kind: [kind] for kind in kinds}
     if len(kinds) > _MOST_KINDS_OF_AOI:

@@ -3,10 +3,17 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
 
 from gazespan.core.scene import Point
 
 TARGET = "target"
+
+
+@cache
+def kind_of(aoi: str) -> str:
+    """item_1 is one of the items."""
+    return re.sub(r"_\d+$", "s", aoi)
 
 
 @dataclass(frozen=True)
@@ -34,4 +41,4 @@ class GazeRoles:
     last_phase: str | None = None
 
     def name_of(self, aoi: str) -> str:
-        return self.names.get(aoi) or re.sub(r"_\d+$", "s", aoi)
+        return self.names.get(aoi) or kind_of(aoi)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import cache
 from itertools import count
 from typing import NamedTuple
 
@@ -52,7 +53,9 @@ class TrialSignals:
         self.start_ms = self.ms(attempt.phases[0].onset)
         self._numbers = [recipe.phase_numbers.get(key, np.nan) for key in phase_keys(attempt)]
         self._areas = session.gaze[attempt.trial].areas
-        self._screen = session.rig_of(attempt).screen
+        self._screen = screen = session.rig_of(attempt).screen
+        of, phases = recipe.photometer.of, attempt.phases
+        self._light = cache(lambda n: of(phases[n], screen, attempt.with_console))
         self._correction = session.correction(attempt.trial)
         samples, rate_hz = session.raw_samples(attempt), attempt.gaze.rate_hz
         self._x, self._y = gaze_signals(samples, zero.onset, rate_hz, recipe.blink_margin_ms)
@@ -70,7 +73,7 @@ class TrialSignals:
 
     def at(self, times_ms: Floats) -> dict[str, Floats]:
         """Each signal at these times. Bias has its baseline subtracted, and the pupil not yet."""
-        baseline, photometer = self._recipe.baseline, self._recipe.photometer
+        baseline = self._recipe.baseline
         x, y = self._degrees(*(each.around(times_ms, STEP_MS) for each in (self._x, self._y)))
         signals = {PUPIL: self.pupil.size.around(times_ms, STEP_MS), X: x, Y: y}
         if (direction := self._direction()) is not None:
@@ -84,8 +87,10 @@ class TrialSignals:
             edges = self.ms(phase.onset) - 1e-3, self.ms(phase.offset) - 1e-3
             during = slice(*times_ms.searchsorted(edges))
             if during.start < during.stop:
-                light = photometer.of(phase, self._screen, self.attempt.with_console)
-                shown[BRIGHTNESS][during], shown[PHASE_NUMBER][during] = light, self._numbers[n]
+                shown[BRIGHTNESS][during], shown[PHASE_NUMBER][during] = (
+                    self._light(n),
+                    self._numbers[n],
+                )
                 for name, looks in self._looks(n, x_px[during], y_px[during]).items():
                     shown[LOOK + name][during] = looks
         return signals | shown
