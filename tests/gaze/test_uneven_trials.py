@@ -192,12 +192,15 @@ def test_gaze_that_follows_an_arrow_is_no_fault_of_the_calibration(tmp_path, mon
 
 
 def test_an_aoi_within_another_keeps_its_dwell(tmp_path, monkeypatch):
+    def either_side(attempt, times):  # since rounding puts one centre a hair nearer to one side
+        return 11.3 + 0.7j + (1 + 1j) * (-1) ** attempt.trial + 0 * times, 900
+
     sizes = {"outer": 9, "inner": 4}
     text = "".join(
         f"[aois.{k}]\ncentre = [11.3, 0.7]\nsize = [{n}, {n}]\n" for k, n in sizes.items()
     )
     (aois := tmp_path / "aois.toml").write_text(text)
-    found = scored_with(monkeypatch, run(tmp_path), lambda _, t: (12 + 0 * t, 900), aois=str(aois))
+    found = scored_with(monkeypatch, run(tmp_path), either_side, aois=str(aois))
     dwell = table(found, "dwell").query("phase == 'delay'").groupby("aoi")["dwell_ms"].mean()
     assert dwell[list(sizes)].tolist() == pytest.approx([0, 1000], abs=1)
 

@@ -15,7 +15,6 @@ from gazespan.gaze.areas import ELLIPSE, POLYGON, Floats
 Places = NDArray[np.int64]
 _AREAS = (f8[:, ::1], f8[:, :, ::1], f8[::1])  # boxes, corners, screen
 _NEVER = 2**62
-_TIE = 1e-5  # of its size: just enough that, of two areas with one centre, the smaller wins
 # `reached` is the time up to which a count has got; `next` and `next_missing` number samples.
 _PROGRESS = np.dtype(
     [(n, "i8") for n in ("period", "margin", "onset", "offset", "reached", "next", "next_missing")]
@@ -63,7 +62,7 @@ def _locate(x: float, y: float, boxes: Floats, corners: Floats, screen: Floats) 
     x, y = np.float64(np.float32(x)), np.float64(np.float32(y))  # as the edges are rounded
     if not (screen[0] <= x < screen[2] and screen[1] <= y < screen[3]):
         return len(boxes) + 1
-    found, nearest = len(boxes), math.inf
+    found, found_dx, found_dy, found_size = len(boxes), math.inf, math.inf, math.inf
     for n in range(len(boxes)):
         left, top, right, bottom = boxes[n, 0], boxes[n, 1], boxes[n, 2], boxes[n, 3]
         dx, dy = x - (left + right) / 2, y - (top + bottom) / 2
@@ -73,9 +72,11 @@ def _locate(x: float, y: float, boxes: Floats, corners: Floats, screen: Floats) 
         elif inside and boxes[n, 4] == POLYGON:
             inside = _in_polygon(x, y, corners[n])
         if inside:
-            distance = math.sqrt(dx * dx + dy * dy) + _TIE * (right - left + bottom - top)
-            if distance < nearest:
-                found, nearest = n, distance
+            size, wins = (right - left) * (bottom - top), dx**2 + dy**2 < found_dx**2 + found_dy**2
+            if abs(dx - found_dx) < 1 and abs(dy - found_dy) < 1:  # one centre, but for rounding
+                wins = size < found_size
+            if wins:
+                found, found_dx, found_dy, found_size = n, dx, dy, size
     return found
 
 
