@@ -87,10 +87,8 @@ class TrialSignals:
             edges = self.ms(phase.onset) - 1e-3, self.ms(phase.offset) - 1e-3
             during = slice(*times_ms.searchsorted(edges))
             if during.start < during.stop:
-                shown[BRIGHTNESS][during], shown[PHASE_NUMBER][during] = (
-                    self._light(n),
-                    self._numbers[n],
-                )
+                shown[BRIGHTNESS][during] = self._light(n)
+                shown[PHASE_NUMBER][during] = self._numbers[n]
                 for name, looks in self._looks(n, x_px[during], y_px[during]).items():
                     shown[LOOK + name][during] = looks
         return signals | shown

@@ -22,6 +22,7 @@ from gazespan.core.protocol import fingerprint
 from gazespan.core.records import Attempt, Item
 from gazespan.core.results import Result, cells, column, to_json, unclashed
 from gazespan.core.scoring import ScoringOptions
+from gazespan.core.words import count
 from gazespan.gaze.courses.facts import CourseFacts, courses_table
 from gazespan.gaze.courses.session import SessionCourses
 from gazespan.gaze.scoring.rates import event_rates
@@ -175,7 +176,7 @@ def score_session(
     scored_trials = trials.loc[[attempt.scored for attempt in session.attempts]]
     page = Page(
         title=f"{header.participant}: {header.task}, visit {header.visit}",
-        subtitle=f"{header.created[:16].replace('T', ', ')} · {session.n_done} trials"
+        subtitle=f"{header.created[:16].replace('T', ', ')} · {count(session.n_done, 'trial')}"
         + ("" if quality.accuracy is None else f" · {quality.accuracy:.0%} correct"),
         simulated=shared.what_is_simulated(header, Truth.model_fields),
         cautions=[*shared.cautions(session, quality), *(courses.cautions if courses else ())],

@@ -16,7 +16,7 @@ from gazespan.lab.scoring.session_tables import TABLES
 from gazespan.lab.tasks import OWN, ParadigmType, paradigm_name
 from gazespan.store.layout import DERIVED, RAW_FILES, filed_under
 
-SCORING_VERSION = 16  # raise it when a change alters anything in derived/
+SCORING_VERSION = 17  # raise it when a change alters anything in derived/
 SCORES, REPORT = "scores.json", "report.html"
 STAMPED = (*(table.file for table in TABLES), REPORT)
 

@@ -48,11 +48,13 @@ class TrainsSummary(Summary[ChildResult]):
 
     def rival(self, effect: Effect, tests: Sequence[Test]) -> Rival | None:
         """With fewer items, d′ has a lower ceiling, and selective attention is harder to show."""
-        lengths = [
-            median(sum(child.item_counts["recognition"].values()) for (child,) in cell)
-            for cell in cells_of(self.cohort, effect, self.fits)
-        ]
-        if max(lengths) < _UNLIKE_LENGTHS * min(lengths):
+
+        def length(child: ChildResult) -> int:  # a lab's own scorer may give no counts
+            return sum((child.item_counts or {}).get("recognition", {}).values())
+
+        cells = cells_of(self.cohort, effect, self.fits)
+        lengths = [median(length(child) for (child,) in cell) for cell in cells]
+        if not any(lengths) or max(lengths) < _UNLIKE_LENGTHS * min(lengths):
             return None
         shares = [outcome.name for outcome in self.own if outcome.bounds[1] == 1]
         return unlike_designs(self.cohort.title, effect, tests, {"the tests' lengths": shares})
