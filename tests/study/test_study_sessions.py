@@ -260,6 +260,7 @@ def test_tasks_are_compared_over_the_same_people(data, tmp_path, capsys):
     done = study(capsys, data)
     k = done.people.pivot(index="participant", columns="task", values="k_effective")
     difference = (k["multiple-change"] - k["canonical"]).mean()
-    row = f"<td>2</td><td>too few: it takes 5</td><td>–</td><td>{difference:.2f}</td>"
+    # Five pairs, and one more because the correlation is within two groups.
+    row = f"<td>2</td><td>too few: it takes 6</td><td>–</td><td>{difference:.2f}</td>"
     assert row in done.page and "Too small for a test" in done.page
     assert set(study(capsys, data, "--task", "canonical").people["task"]) == {"canonical"}
