@@ -133,7 +133,10 @@ def _defused(cell: object) -> object:
 
 def spreadsheet_safe(frame: pd.DataFrame) -> pd.DataFrame:
     """A copy whose text cannot be taken for a formula: cells starting = + - @ get an apostrophe."""
-    return frame.map(_defused).rename(columns=_defused)
+    safe = frame.copy()
+    for name in frame.select_dtypes(exclude="number"):
+        safe[name] = frame[name].astype(object).map(_defused)
+    return safe.rename(columns=_defused)
 
 
 def to_csv(table: pd.DataFrame, header: bool = True) -> str:
